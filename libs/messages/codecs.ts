@@ -111,8 +111,11 @@ export const dumpCodec: Codec<Dump> = codec(
 export const copyTaskCodec: Codec<CopyTask> = codec<CopyTask, CopyTask>(loadType("copy-task"), same, same);
 export const copyResultCodec: Codec<CopyResult> = codec<CopyResult, CopyResult>(loadType("copy-result"), same, same);
 
-export function encodedSizeOf(changes: Change[]): number {
-  return changes.reduce((bytes, change) => bytes + changeType.toBuffer(toWire(change)).length, 0);
+/** It stops counting once it is past `limit`. */
+export function encodedSizeOf(changes: Change[], limit: number): number {
+  let bytes = 0;
+  for (const change of changes) if (bytes <= limit) bytes += changeType.toBuffer(toWire(change)).length;
+  return bytes;
 }
 
 // Blocks are small, so a trip through the thread pool would cost more than it frees, and make a run unrepeatable.

@@ -87,3 +87,6 @@ export interface TableName {
   database: string;
   table: string;
 }
+
+/** Its directory is the warehouse's own, and a metastore cannot drop it. */
+export const DEFAULT_DATABASE = "default";

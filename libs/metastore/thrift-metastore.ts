@@ -10,6 +10,7 @@ import { formatFileEntries } from "./file-entries.ts";
 import type { HiveFunction } from "./functions.ts";
 import { type Metastore, MetastoreError, type Replay, type WriteRecord } from "./metastore.ts";
 import type { Database, Partition, Table, TableName } from "./objects.ts";
+import { DEFAULT_DATABASE } from "./objects.ts";
 import { partitionName } from "./partition-name.ts";
 import { Pool } from "./pool.ts";
 import { portableDatabase, portablePartition, portableTable } from "./portable.ts";
@@ -24,7 +25,6 @@ import { AGENT, KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
 const FILE_STATISTICS = ["numFiles", "totalSize", "numFilesErasureCoded"];
 const SKIP_TRASH = { properties: new Map([["ifPurge", "TRUE"]]) };
 const MANAGED_DIRECTORY_REFUSED = "Unable to create database managed directory";
-const DEFAULT_DATABASE = "default";
 
 /** Connects at the first call. `label` is the config key, such as `source.metastore`, for messages. */
 export function connectMetastore(config: MetastoreConfig, label: string): Metastore {

@@ -1,4 +1,5 @@
 import type { Database, Parameters, Partition, StorageDescriptor, Table, TableName } from "../metastore/objects.ts";
+import { STATISTICS_ACCURATE } from "../metastore/statistics.ts";
 import { asHiveLocation, joinUri, parseUri, pathBelow } from "../storage/uri.ts";
 import { kindOf } from "./table-kind.ts";
 import { isEquivalent } from "./when-to-list.ts";
@@ -20,7 +21,6 @@ const SOURCE_CREATED = "skep.source.createTime";
 const SOURCE_ID = "skep.source.id";
 export const SOURCE_LOCATION = "skep.source.location";
 export const TRANSLATED = "TRANSLATED_TO_EXTERNAL";
-const ACCURACY = "COLUMN_STATS_ACCURATE";
 
 const BOOKKEEPING = /^(repl\.|hive\.repl\.|skep\.|bootstrap\.dump\.state\.)/;
 /** What Hive 4 sets when it turns a plain managed table into an external one. */
@@ -50,7 +50,7 @@ export function withoutBookkeeping(parameters: Parameters | undefined): Paramete
 /** Hive answers some queries from statistics that claim to be accurate, which a replica cannot vouch for at every moment. */
 function copyParameters(source: Parameters | undefined): Parameters {
   const parameters = withoutBookkeeping(source);
-  parameters.delete(ACCURACY);
+  parameters.delete(STATISTICS_ACCURATE);
   return parameters;
 }
 

@@ -1,10 +1,5 @@
 /** "Apply only if newer". A mark says that the target shows a name as of that source event. */
 
-/** The mark that an event is judged against: the greatest of the name's own and its ancestors'. */
-export function effectiveMark(...marks: (bigint | undefined)[]): bigint {
-  return marks.reduce<bigint>((greatest, mark) => (mark !== undefined && mark > greatest ? mark : greatest), 0n);
-}
-
 export function isNewer(eventId: bigint, mark: bigint): boolean {
   return eventId > mark;
 }

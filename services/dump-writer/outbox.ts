@@ -44,7 +44,7 @@ export class Outbox {
     this.queue = this.queue.then(async () => {
       const sending = await this.complete(given);
       if (sending.changes.every(({ kind }) => kind === "Marker")) return this.announce(sending, undefined, true);
-      const bytes = encodedSizeOf(sending.changes);
+      const bytes = encodedSizeOf(sending.changes, MAX_RIDING_BYTES);
       const rides = bytes <= MAX_RIDING_BYTES;
       // A sweep is in no hurry, and whoever waits for it may look for its files next.
       if (rides && sending.type === "INCREMENTAL")
@@ -59,9 +59,8 @@ export class Outbox {
   async sendOnceStaged(given: Sending): Promise<void> {
     const sending = await this.complete(given);
     const staged = await this.stager.write(this.contentOf(sending));
-    this.queue = this.queue.then(() =>
-      this.announce(sending, staged, encodedSizeOf(sending.changes) <= MAX_RIDING_BYTES),
-    );
+    const rides = encodedSizeOf(sending.changes, MAX_RIDING_BYTES) <= MAX_RIDING_BYTES;
+    this.queue = this.queue.then(() => this.announce(sending, staged, rides));
     await this.queue;
   }
 

@@ -23,7 +23,7 @@ async function confess({ clock, state, stored }: Context, names: Name[]): Promis
   await state.commit(writes).catch(() => false);
 }
 
-/** Makes the names dirty for a failure. Rethrows one that is not theirs. */
+/** Makes the names dirty for a failure. Throws instead if the lease is lost. */
 export function blame(context: Context, { names, keepsWrites }: Attempt, error: unknown, hasFailed = false): void {
   const { clock, config, lease, ledger, log } = context;
   lease.assertHeld();

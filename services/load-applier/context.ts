@@ -1,5 +1,4 @@
 import type { Lanes } from "../../libs/async/lanes.ts";
-import type { Constraints } from "../../libs/metastore/constraints.ts";
 import type { Owner } from "../../libs/rules/replica-objects.ts";
 import type { RecentTables } from "./catalog/recent-tables.ts";
 import type { Copies } from "./files/copies.ts";
@@ -20,8 +19,6 @@ export interface Context extends Tenure {
   paths: Lanes;
   /** The source's databases whose replica is known to be this policy's. */
   databases: Set<string>;
-  /** By table: the source's constraints, while some could not be added. */
-  pendingConstraints: Map<string, Constraints>;
 }
 
 /** The context of one change. */

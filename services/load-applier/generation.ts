@@ -71,7 +71,6 @@ export async function runGeneration(
       replays,
       paths: new Lanes(),
       databases: new Set(),
-      pendingConstraints: new Map(),
     };
     const staging = new Staging(guarded.storage, config.staging, policy.name);
     const unguardedStaging = new Staging(tenure.storage, config.staging, policy.name);

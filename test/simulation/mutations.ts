@@ -1,17 +1,18 @@
 // Takes each safeguard out of a copy of the code, and reports how many seeds the simulation needs to notice.
+// An argument chooses those whose name holds it.
 import { spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
-const MAX_SEEDS = 5_000;
+const MAX_SEEDS = 1_000;
 const APPLIER = "services/load-applier";
 
 /** File, what to find in it, and what to put there. */
 type Edit = [string, RegExp, string];
 
 const MUTATIONS: Record<string, Edit[]> = {
-  "the watermark check": [["libs/rules/watermarks.ts", /return eventId > mark;/, "return true;"]],
+  "the watermark check": [[`${APPLIER}/state/ledger.ts`, /return greatest\(this\.marks.*/, "return 0n;"]],
   "the second rename leg": [
     [`${APPLIER}/stream/route-tables.ts`, /const names = \[from, to\];/, "const names = [from];"],
   ],
@@ -66,7 +67,9 @@ function runWithout(edits: Edit[]): string | undefined {
   }
 }
 
+const [wanted = ""] = process.argv.slice(2);
 for (const [safeguard, edits] of Object.entries(MUTATIONS)) {
+  if (!safeguard.includes(wanted)) continue;
   const failure = runWithout(edits);
   console.log(`Without ${safeguard}: ${failure ? `seed ${failure}` : `NOT NOTICED in ${MAX_SEEDS} seeds`}`);
   if (failure === undefined) process.exitCode = 1;

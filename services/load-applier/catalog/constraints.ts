@@ -28,7 +28,7 @@ const essenceOf = (constraints: Constraints): Constraints =>
  * tried again, since a foreign key needs a parent that may be yet to come.
  */
 export async function putConstraints(context: Context, name: TableName, source: Constraints): Promise<void> {
-  const { ledger, pendingConstraints, policy, target } = context;
+  const { ledger, policy, target } = context;
   const onTarget = targetNameOf(context, name);
   const parentOf = (key: NonNullable<Constraints["foreignKeys"]>[number]): TableName => ({
     database: key.parentDatabase,
@@ -65,6 +65,6 @@ export async function putConstraints(context: Context, name: TableName, source: 
   }
   if (constraintNames(source).length === 0) ledger.constrained.delete(keyOf(name));
   ledger.setLack(name, "constraints", lack);
-  if (lack?.kind === "incomplete") pendingConstraints.set(keyOf(name), source);
-  else pendingConstraints.delete(keyOf(name));
+  if (lack?.kind === "incomplete") ledger.pendingConstraints.set(keyOf(name), source);
+  else ledger.pendingConstraints.delete(keyOf(name));
 }

@@ -1,5 +1,5 @@
 import { chunksOf, mapConcurrently } from "../../../libs/async/concurrency.ts";
-import type { Database, TableName } from "../../../libs/metastore/objects.ts";
+import { type Database, DEFAULT_DATABASE, type TableName } from "../../../libs/metastore/objects.ts";
 import { databaseName, keyOf, nameFromKey } from "../../../libs/rules/names.ts";
 import {
   describeOwner,
@@ -18,8 +18,6 @@ import { dropTable } from "./tables.ts";
 
 const TABLES_PER_CALL = 100;
 const READS_AT_ONCE = 4;
-/** A metastore cannot drop it. */
-const DEFAULT_DATABASE = "default";
 
 /** Finds the policy's replicas on the target. */
 export async function findDatabases(context: Context): Promise<void> {

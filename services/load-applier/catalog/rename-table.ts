@@ -2,7 +2,7 @@ import { chunksOf } from "../../../libs/async/concurrency.ts";
 import type { Change } from "../../../libs/messages/change.ts";
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { SCRATCH_DIRECTORY } from "../../../libs/rules/manifest.ts";
-import { keyOf, nameOf } from "../../../libs/rules/names.ts";
+import { nameOf } from "../../../libs/rules/names.ts";
 import { isReplicaOf, rebase, relocate, TRANSLATED } from "../../../libs/rules/replica-objects.ts";
 import { kindOf } from "../../../libs/rules/table-kind.ts";
 import { joinUri, normalizeUri, parentOf } from "../../../libs/storage/uri.ts";
@@ -70,8 +70,6 @@ async function carryOver(work: Work, held: Table, { before, table }: Change<"Ren
   await move(work, held, table);
   replays.renameTable(from, to);
   ledger.rename(from, to);
-  const pending = work.pendingConstraints.get(keyOf(from));
-  if (pending) work.pendingConstraints.set(keyOf(to), pending);
 }
 
 export async function renameTable(work: Work, change: Change<"RenameTable">): Promise<void> {

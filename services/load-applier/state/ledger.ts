@@ -1,9 +1,9 @@
 import { backOffMs } from "../../../libs/async/retry.ts";
 import type { Clock } from "../../../libs/clock/clock.ts";
 import type { Log } from "../../../libs/log/log.ts";
-import { least } from "../../../libs/rules/ids.ts";
+import type { Constraints } from "../../../libs/metastore/constraints.ts";
+import { greatest, least } from "../../../libs/rules/ids.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
-import { effectiveMark } from "../../../libs/rules/watermarks.ts";
 import type { Lease } from "../../../libs/service/lease.ts";
 import type { Dirty, Lacks, Note, PolicyState, Progress, Replayed } from "../../../libs/state/layout.ts";
 import { Journal, JournaledMap } from "./journal.ts";
@@ -41,6 +41,8 @@ export class Ledger {
   listeners: DirtyListener[] = [];
   /** Names that a call with no answer may still change, and until when. */
   private readonly unsettled = new Map<string, number>();
+  /** By table: the source's constraints, while some could not be added. Each sweep brings them again. */
+  readonly pendingConstraints = new Map<string, Constraints>();
   readonly progress: Progress = { tablesInstalled: 0, filesCopied: 0, bytesCopied: 0, bytesPending: 0 };
 
   private constructor(
@@ -79,8 +81,9 @@ export class Ledger {
     );
   }
 
+  /** What an event is judged against: the greater of the name's own mark and its database's. */
   markOf(name: Name): bigint {
-    return effectiveMark(this.marks.get(keyOf(name)), this.marks.get(keyOf(databaseName(name.database))));
+    return greatest(this.marks.get(keyOf(name)) ?? 0n, this.marks.get(keyOf(databaseName(name.database))) ?? 0n);
   }
 
   raiseMark(name: Name, eventId: bigint): void {
@@ -173,10 +176,15 @@ export class Ledger {
   /** For a name that no longer means the same object. Its watermark stays. */
   forget(name: Name): void {
     for (const map of this.descriptions()) map.delete(keyOf(name));
+    this.pendingConstraints.delete(keyOf(name));
   }
 
   rename(from: Name, to: Name): void {
     for (const map of this.descriptions()) map.move(keyOf(from), keyOf(to));
+    const pending = this.pendingConstraints.get(keyOf(from));
+    this.pendingConstraints.delete(keyOf(from));
+    if (pending) this.pendingConstraints.set(keyOf(to), pending);
+    else this.pendingConstraints.delete(keyOf(to));
   }
 
   private descriptions(): Pick<JournaledMap<unknown>, "keys" | "delete" | "move">[] {

@@ -7,7 +7,8 @@ import { nameClaims } from "./claims.ts";
 
 /** Tables are applied side by side, so a foreign key may have come before its parent or the parent's key. */
 export async function retryPendingConstraints(work: Work, lanes: Lanes): Promise<void> {
-  const { ledger, pendingConstraints } = work;
+  const { ledger } = work;
+  const { pendingConstraints } = ledger;
   for (const key of [...pendingConstraints.keys()]) {
     const name = nameFromKey(key);
     await lanes.run(nameClaims(name), async () => {

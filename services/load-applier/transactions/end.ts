@@ -48,10 +48,10 @@ function spansDirectories(writes: TableWrite[]): boolean {
 /** Puts the files in place. Readers pass over them while their write id is open. */
 async function deliver(
   work: Work,
-  change: Change<"CommitTransaction">,
+  transaction: bigint,
   write: TableWrite,
+  spans: boolean,
 ): Promise<Delivered | undefined> {
-  const { transaction } = change;
   const { ledger, prefetches, replays, signal, storage } = work;
   const { name, writeId, directories } = write;
   const key = keyOf(name);
@@ -67,7 +67,7 @@ async function deliver(
   const place = managedPlace(held.sd.location);
   const replay = replays.idOf(scope, transaction);
   // With a lower write id open, Hive hides a base by itself, and would hide one with a suffix for too long.
-  const hides = replay !== undefined && spansDirectories(change.writes) && replays.isLowestOpen(name, writeId);
+  const hides = replay !== undefined && spans && replays.isLowestOpen(name, writeId);
   const rename = (path: string): string => (hides ? hiddenUntilCommit(path, replay) : path);
   const { groups, release } = await prefetches.take(write, place.root, signal);
   const promotions = directories.map(({ partition, location }, index) => ({
@@ -135,12 +135,10 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
   };
 
   return inFlight(work, { names, keepsWrites: true, isReplay: true }, async () => {
-    const outcomes =
-      change.kind === "AbortTransaction"
-        ? []
-        : await mapConcurrently(writesTo(change, names), TABLES_AT_ONCE, (write) =>
-            deliver(work, change, write).catch((error: unknown) => fail([write.name], error)),
-          );
+    const spans = change.kind === "CommitTransaction" && spansDirectories(change.writes);
+    const outcomes = await mapConcurrently(writesTo(change, names), TABLES_AT_ONCE, (write) =>
+      deliver(work, transaction, write, spans).catch((error: unknown) => fail([write.name], error)),
+    );
     // The commit makes their write ids valid without their files.
     if (failed.size > 0) await ledger.journal.flush();
     const delivered = outcomes.flatMap((outcome) => outcome ?? []);

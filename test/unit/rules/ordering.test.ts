@@ -7,18 +7,12 @@ import {
   selectCommitted,
 } from "../../../libs/rules/acid-directories.ts";
 import { compareIds, greatest, least } from "../../../libs/rules/ids.ts";
-import { effectiveMark, isNewer, judgeRename } from "../../../libs/rules/watermarks.ts";
+import { isNewer, judgeRename } from "../../../libs/rules/watermarks.ts";
 import { conflictsBetween, type Leg, legsConflict, legsOf, type Operation } from "../../../libs/rules/write-set.ts";
 
 const LARGE = 2n ** 53n;
 
 describe("watermarks", () => {
-  it("judges by the greatest of a name's mark and its ancestors'", () => {
-    expect(effectiveMark(3n, 9n, undefined)).toBe(9n);
-    expect(effectiveMark(12n, undefined, 9n)).toBe(12n);
-    expect(effectiveMark(undefined, undefined)).toBe(0n);
-  });
-
   it("takes the event at the mark for a repeat", () => {
     expect([6n, 7n, 8n].map((eventId) => isNewer(eventId, 7n))).toEqual([false, false, true]);
   });
