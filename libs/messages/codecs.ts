@@ -1,5 +1,3 @@
-import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import avro from "avsc";
 import { SkepError } from "../errors/errors.ts";
@@ -133,9 +131,12 @@ const DECOMPRESS: avro.CodecOptions = {
 };
 
 /** An Avro container file. */
-export function encodeChanges(changes: Change[]): Promise<Buffer> {
+export async function encodeChanges(changes: Change[]): Promise<Buffer> {
   const encoder = new avro.streams.BlockEncoder(changeType, { codec: "deflate", codecs: COMPRESS, writeHeader: true });
-  return buffer(Readable.from(changes.map(toWire)).pipe(encoder));
+  const chunks = encoder.toArray();
+  for (const change of changes) encoder.write(toWire(change));
+  encoder.end();
+  return Buffer.concat(await chunks);
 }
 
 export async function decodeChanges(file: Buffer): Promise<Change[]> {

@@ -6,6 +6,7 @@ function toText(value: unknown): string {
 }
 
 function fromText<Value>(text: string): Value {
+  if (!text.includes('"$id"')) return JSON.parse(text);
   return JSON.parse(text, (_, field) => (typeof field?.$id === "string" ? BigInt(field.$id) : field));
 }
 

@@ -6,9 +6,12 @@ import { UncertainWrite } from "./failures.ts";
 import type { Tenure } from "./tenure.ts";
 
 type Method = (...parameters: unknown[]) => Promise<unknown>;
-type Kind = "read" | "repeatable" | "write";
+/**
+ * A write could undo a later one if it were repeated or late. A replay's calls may be repeated, and all but an
+ * allocation may be late: that one would hide committed rows if it met the replay opened anew by another late call.
+ */
+type Kind = "read" | "repeatable" | "allocation" | "write";
 
-/** A replay's calls do nothing when repeated, even late. Any other write could undo a later one. */
 const METASTORE_WRITES: Partial<Record<keyof Metastore, Kind>> = {
   createDatabase: "write",
   alterDatabase: "write",
@@ -28,7 +31,7 @@ const METASTORE_WRITES: Partial<Record<keyof Metastore, Kind>> = {
   deleteColumnStatistics: "write",
   setStatisticsState: "write",
   openReplay: "repeatable",
-  allocateWriteId: "repeatable",
+  allocateWriteId: "allocation",
   commitReplay: "repeatable",
   abortReplay: "repeatable",
   abortTransaction: "repeatable",
@@ -43,30 +46,33 @@ const isAway = (error: unknown): boolean => isUnavailable(error) || hasFault(err
  * out, so that it makes no table dirty, except where it leaves a write in doubt.
  */
 export function guard(tenure: Tenure, signal: AbortSignal, onOutage: () => void): Pick<Tenure, "target" | "storage"> {
-  const { clock, lease } = tenure;
+  const { clock, config, lease } = tenure;
 
   async function call(kind: Kind, send: () => Promise<unknown>): Promise<unknown> {
-    let wasAway = false;
+    let awayAt: number | undefined;
     const shouldRetry = (error: unknown, failures: number): boolean => {
       if (isUnavailable(error)) onOutage();
       if (lease.lost.aborted || kind === "write") return false;
-      if (!isAway(error))
-        return kind === "repeatable" && error instanceof MetastoreError && failures <= REFUSALS_RETRIED;
-      wasAway = true;
+      if (!isAway(error)) return kind !== "read" && error instanceof MetastoreError && failures <= REFUSALS_RETRIED;
+      awayAt = clock.elapsed();
       lease.report(`The load is waiting: ${messageOf(error)}`);
       return true;
     };
     try {
-      return await retry(clock, signal, shouldRetry, async () => {
+      const answer = await retry(clock, signal, shouldRetry, async () => {
         if (kind === "read") return send();
         lease.assertHeld();
         return send();
       });
+      if (kind === "allocation" && awayAt !== undefined) {
+        await clock.sleep(awayAt + config.target.timeoutMs - clock.elapsed(), signal);
+      }
+      return answer;
     } catch (error) {
       if (kind === "read" || !isAway(error)) throw error;
       throw new UncertainWrite(messageOf(error), "A snapshot follows once that call can no longer take effect.");
     } finally {
-      if (wasAway) lease.report(undefined);
+      if (awayAt !== undefined) lease.report(undefined);
     }
   }
 

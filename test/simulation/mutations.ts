@@ -5,7 +5,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
-const MAX_SEEDS = 1_000;
+const MAX_SEEDS = 5_000;
 const APPLIER = "services/load-applier";
 
 /** File, what to find in it, and what to put there. */

@@ -2,20 +2,22 @@ import { isDeepStrictEqual } from "node:util";
 import type { Policy } from "../../libs/config/config.ts";
 import type { WriteIds } from "../../libs/metastore/metastore.ts";
 import type { Table } from "../../libs/metastore/objects.ts";
-import { greatest } from "../../libs/rules/ids.ts";
 import type { Side } from "../../libs/sandbox/info.ts";
 import { uidOf } from "./model.ts";
+import { OnlyForward } from "./only-forward.ts";
 import { isTransactional, isValidIn, nameOf, placesOf, rowsOf, tablesOf } from "./reader.ts";
 import { DATABASES, STRANGER, type World } from "./world.ts";
+
+type Places = Awaited<ReturnType<typeof placesOf>>;
 
 const onTarget = (world: World, database: string) =>
   (world.config.policies[0] as Policy).rename.get(database) ?? database;
 const label = (table: Table, key: string) => `${table.dbName}.${table.tableName} ${key}`.trim();
 
 /** Promise 2, for a transactional table: the rows are exactly those of the write ids that it calls valid. */
-async function checkWrites(world: World, table: Table, ids: WriteIds, isDirty: boolean): Promise<void> {
+async function checkWrites(world: World, table: Table, places: Places, ids: WriteIds, isDirty: boolean): Promise<void> {
   const { model } = world;
-  for (const place of await placesOf(world, "target", table)) {
+  for (const place of places) {
     const rows = await rowsOf(world, "target", table, place);
     const writes = model.transactions.flatMap(({ writes }) => writes);
     const early = rows.find(
@@ -38,9 +40,9 @@ async function checkWrites(world: World, table: Table, ids: WriteIds, isDirty: b
 }
 
 /** Promise 2, for the others: no row of another table, no part of a file, and no directory before its data. */
-async function checkFiles(world: World, table: Table, seen: Set<string>): Promise<void> {
+async function checkFiles(world: World, table: Table, places: Places, seen: Set<string>): Promise<void> {
   const { everEmpty, everShown, needsSweep } = world.model;
-  for (const place of await placesOf(world, "target", table)) {
+  for (const place of places) {
     const rows = await rowsOf(world, "target", table, place);
     const stray = rows.find((row) => !everShown.get(uidOf(table))?.has(row));
     if (stray && (!needsSweep || stray.startsWith("(")))
@@ -57,10 +59,11 @@ async function checkFiles(world: World, table: Table, seen: Set<string>): Promis
 export class Checker {
   private readonly seen = new Set<string>();
   private readonly wasDirty = new Set<string>();
-  /** By table uid, while it is clean. */
-  private readonly highest = new Map<string, bigint>();
+  private readonly onlyForward: OnlyForward;
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly world: World) {
+    this.onlyForward = new OnlyForward(world);
+  }
 
   async check(): Promise<void> {
     const { world } = this;
@@ -76,8 +79,11 @@ export class Checker {
     for (const database of DATABASES) {
       for (const table of await tablesOf(world, "target", onTarget(world, database))) {
         const uid = uidOf(table);
+        const places = await placesOf(world, "target", table);
+        this.onlyForward.checkEvent(table, "", label(table, ""));
+        for (const { owner, key } of places) this.onlyForward.checkEvent(owner, key, label(table, key));
         if (!isTransactional(table)) {
-          await checkFiles(world, table, this.seen);
+          await checkFiles(world, table, places, this.seen);
           continue;
         }
         const isDirty =
@@ -86,24 +92,19 @@ export class Checker {
           dirty.has(`${database}.${table.tableName}`) ||
           (await this.isMoving(database, table));
         const ids = await world.hives.target.metastore.writeIds(nameOf(table));
-        await checkWrites(world, table, ids, isDirty);
+        await checkWrites(world, table, places, ids, isDirty);
         if (!model.dirtyAt.has(uid)) model.dirtyAt.set(uid, timeline.time);
         if (this.wasDirty.delete(uid)) model.dirtyAt.set(uid, timeline.time);
-        if (isDirty || (await this.hidesCommit(table, ids))) {
+        const hidesCommit = await this.hidesCommit(table, ids);
+        if (hidesCommit || (isDirty && (await this.isBeingInstalled(database, table))))
+          this.onlyForward.forgetCommits(table);
+        else this.onlyForward.checkCommits(table, ids, label(table, ""));
+        if (isDirty || hidesCommit) {
           this.wasDirty.add(uid);
           model.dirtyAt.set(uid, timeline.time);
-          this.highest.delete(uid);
           continue;
         }
         clean.set(uid, ids);
-        const committed = model.transactions.flatMap(({ state, writes }) => (state === "committed" ? writes : []));
-        const shown = committed
-          .filter(({ table, writeId }) => table === uid && isValidIn(ids, writeId))
-          .map(({ writeId }) => writeId);
-        const highest = greatest(0n, ...shown);
-        if (highest < (this.highest.get(uid) ?? 0n))
-          world.fail(`Promise 2: ${label(table, "")} no longer shows a commit that it showed.`);
-        this.highest.set(uid, highest);
       }
     }
     for (const { id, begunAt, state, writes } of model.transactions) {
@@ -122,6 +123,12 @@ export class Checker {
       if (!(await metastore.knowsWriterOf(nameOf(table), id))) return true;
     }
     return false;
+  }
+
+  /** A snapshot is laid over it, or was until that failed: it is not yet replaying its later events. */
+  private async isBeingInstalled(database: string, table: Table): Promise<boolean> {
+    const dirty = await this.world.stored.dirty.get(`${database}.${table.tableName}`);
+    return dirty?.intactThrough !== null;
   }
 
   /** A rename or a drop takes more than one call. */

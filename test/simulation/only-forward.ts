@@ -1,0 +1,43 @@
+import type { WriteIds } from "../../libs/metastore/metastore.ts";
+import type { Partition, Table } from "../../libs/metastore/objects.ts";
+import { greatest } from "../../libs/rules/ids.ts";
+import { uidOf } from "./model.ts";
+import { isValidIn } from "./reader.ts";
+import type { World } from "./world.ts";
+
+/**
+ * "Apply only if newer": no object on the target goes back in time, dirty or not. Convergence does not show this,
+ * since applying all the later events again ends in the same state.
+ */
+export class OnlyForward {
+  /** By uid and partition name: the last source event that the object was written for. */
+  private readonly events = new Map<string, bigint>();
+  /** By the target's own id for a table: its highest committed write id that readers were shown. */
+  private readonly commits = new Map<bigint | undefined, bigint>();
+
+  constructor(private readonly world: World) {}
+
+  checkEvent(object: Table | Partition, partitionName: string, label: string): void {
+    // A renamed partition has both its names for a moment.
+    const key = `${uidOf(object)} ${partitionName}`;
+    const eventId = BigInt(object.parameters?.get("repl.last.id") ?? 0);
+    const before = this.events.get(key) ?? 0n;
+    if (eventId < before) this.world.fail(`Only if newer: ${label} went back from the event ${before} to ${eventId}.`);
+    this.events.set(key, eventId);
+  }
+
+  checkCommits(table: Table, ids: WriteIds, label: string): void {
+    const shown = this.world.model.transactions
+      .flatMap(({ state, writes }) => (state === "committed" ? writes : []))
+      .filter((write) => write.table === uidOf(table) && isValidIn(ids, write.writeId));
+    const highest = greatest(0n, ...shown.map(({ writeId }) => writeId));
+    const before = this.commits.get(table.id) ?? 0n;
+    if (highest < before) this.world.fail(`Only if newer: ${label} no longer shows its write id ${before}.`);
+    this.commits.set(table.id, highest);
+  }
+
+  /** For a table whose write ids are being set anew, which may hide one for a moment. */
+  forgetCommits(table: Table): void {
+    this.commits.delete(table.id);
+  }
+}
