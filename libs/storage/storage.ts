@@ -14,6 +14,58 @@ export interface Entry extends Status {
   name: string;
 }
 
+/** Bytes of a file. */
+export interface Range {
+  offset: number;
+  length: number;
+}
+
+export interface Block extends Range {
+  /** Where the replicas lie, as `host` or `host (SSD)`. */
+  disks: string[];
+}
+
+export interface Layout {
+  blockSize: number;
+  blocks: Block[];
+}
+
+/** Two are comparable only if `algorithm`, which holds such things as the size of a block or part, is the same. */
+export interface Checksum {
+  algorithm: string;
+  /** In hexadecimal. */
+  value: string;
+}
+
+export interface Attributes {
+  owner: string;
+  group: string;
+  /** The permission bits, and the sticky bit. */
+  mode: number;
+  /** The entries beyond the mode, default ones too, sorted and spelt as Hadoop does: `user:ann:r-x`. */
+  acl: string[];
+}
+
+/** What differs between kinds of storage. */
+export interface Traits {
+  /**
+   * An object store. `rename` copies on the server and then deletes, file by file. `status` and `list` give the time of
+   * the upload, so the one that a file was written with must be had from `givenTime`.
+   */
+  isObjectStore: boolean;
+  /** A path may lead through a symbolic link. */
+  hasLinks: boolean;
+  /** Whether `assemble` works. */
+  assembles: boolean;
+}
+
+export interface WriteOptions {
+  modifiedAt?: number;
+  /** For storage that has blocks. */
+  blockSize?: number;
+  signal?: AbortSignal;
+}
+
 export type StorageFault = "missing" | "exists" | "denied" | "full" | "unavailable" | "invalid";
 
 export class StorageError extends SkepError {
@@ -34,12 +86,18 @@ export function hasFault(error: unknown, fault: StorageFault): boolean {
  * percent-decoded. Every failure is a StorageError.
  */
 export interface Storage {
+  traitsOf(uri: string): Traits;
   /** Undefined if nothing is there. A link is reported, not followed. */
   status(uri: string): Promise<Status | undefined>;
   /** A directory's children, by name. Faults: "missing" if nothing is there, "invalid" for a file. */
   list(uri: string): Promise<Entry[]>;
-  /** Streams a file. A stream that breaks off fails; it never just ends. */
-  read(uri: string, signal?: AbortSignal): AsyncIterable<Uint8Array>;
+  /**
+   * Every file below a directory, each named by its path from there, in few calls. Undefined, without a call, where the
+   * storage has no such listing. Faults as for `list`; "invalid" also for more than `limit` files.
+   */
+  listBelow(uri: string, limit: number, signal?: AbortSignal): Promise<Entry[] | undefined>;
+  /** Streams a file, or as much of a range as it holds. A stream that breaks off fails; it never just ends. */
+  read(uri: string, signal?: AbortSignal, range?: Range): AsyncIterable<Uint8Array>;
   /**
    * Creates or replaces a file, and its missing parents. It is durable on return. A failure may leave part of it.
    * An error thrown by `content` is passed on unchanged.
@@ -47,7 +105,7 @@ export interface Storage {
   write(
     uri: string,
     content: Uint8Array | AsyncIterable<Uint8Array>,
-    options?: { modifiedAt?: number; signal?: AbortSignal },
+    options?: WriteOptions,
   ): Promise<void>;
   /**
    * Moves a file or directory at once, to exactly `to`, within one file system. It makes missing parents and keeps
@@ -56,5 +114,25 @@ export interface Storage {
   rename(from: string, to: string): Promise<void>;
   /** Removes a file or a whole directory. Nothing there is no failure. */
   remove(uri: string): Promise<void>;
+  /**
+   * As `write` of what `read` gives, but the bytes stay on the server. False, with nothing done, if the storage cannot
+   * do that between these two places.
+   */
+  copyWithin(from: string, to: string, options?: WriteOptions & { range?: Range }): Promise<boolean>;
+  /**
+   * Joins files into one at `to`, which appears whole, as by `rename`. The pieces lie in one file system with `to`, in
+   * any directories, and may be used up. Each but the last is a whole number of blocks, and at least 5 MiB.
+   */
+  assemble(pieces: string[], to: string, modifiedAt: number): Promise<void>;
+  /** The `modifiedAt` that a file was written with, or else its own. Undefined if no file is there. */
+  givenTime(uri: string): Promise<number | undefined>;
+  /** Undefined where the storage keeps none that stands for the content. Fault: "missing". */
+  checksum(uri: string): Promise<Checksum | undefined>;
+  /** Undefined where the storage has no blocks. Fault: "missing". */
+  layout(uri: string): Promise<Layout | undefined>;
+  /** Of a file or directory; undefined where the storage has none. Fault: "missing". */
+  attributes(uri: string): Promise<Attributes | undefined>;
+  /** Sets all of them, and keeps the modification time. Does nothing where the storage has none. */
+  setAttributes(uri: string, attributes: Attributes): Promise<void>;
   close(): Promise<void>;
 }
