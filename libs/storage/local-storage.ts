@@ -2,7 +2,10 @@ import { isUtf8 } from "node:buffer";
 import { type BigIntStats, constants } from "node:fs";
 import * as disk from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { codeOf, isAbsent, localFault, onDisk } from "./local-faults.ts";
+import { attributes, setAttributes } from "./local-attributes.ts";
+import { syncDirectory, withParents } from "./local-directories.ts";
+import { isAbsent, localFault, onDisk } from "./local-faults.ts";
+import { checkRange } from "./piece-requests.ts";
 import {
   byName,
   type Content,
@@ -12,7 +15,7 @@ import {
   pathOf,
   type WriteOptions,
 } from "./requests.ts";
-import { type Entry, type Status, type Storage, StorageError } from "./storage.ts";
+import { type Entry, type Range, type Status, type Storage, StorageError, type Traits } from "./storage.ts";
 
 const READ_CHUNK_BYTES = 1024 * 1024;
 const STATUSES_AT_A_TIME = 64;
@@ -22,8 +25,27 @@ const FOR_READING = constants.O_RDONLY | constants.O_NONBLOCK;
 const FOR_WRITING =
   constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
+const TRAITS: Traits = { isObjectStore: false, hasLinks: true, assembles: false };
+
 /** `file://` URIs. Modes follow the umask and default ACLs, as they do for Hive. */
-export const localStorage: Storage = { status, list, read, write, rename, remove, close: async () => {} };
+export const localStorage: Storage = {
+  traitsOf: () => TRAITS,
+  status,
+  list,
+  listBelow: async () => undefined,
+  read,
+  write,
+  rename,
+  remove,
+  copyWithin: async () => false,
+  assemble,
+  givenTime,
+  checksum: noneKept,
+  layout: noneKept,
+  attributes,
+  setAttributes,
+  close: async () => {},
+};
 
 async function status(uri: string): Promise<Status | undefined> {
   const path = pathOf(uri);
@@ -53,7 +75,8 @@ async function list(uri: string): Promise<Entry[]> {
   });
 }
 
-async function* read(uri: string, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+async function* read(uri: string, signal?: AbortSignal, range?: Range): AsyncIterable<Uint8Array> {
+  checkRange(uri, range);
   const path = pathOf(uri);
   const action = `read ${uri}`;
   signal?.throwIfAborted();
@@ -61,12 +84,13 @@ async function* read(uri: string, signal?: AbortSignal): AsyncIterable<Uint8Arra
   try {
     const opened = await onDisk(action, "use", () => file.stat());
     if (!opened.isFile()) throw localFault("invalid", action, "it is not a plain file");
-    for (let remaining = opened.size; remaining > 0; ) {
+    const end = range ? Math.min(opened.size, range.offset + range.length) : opened.size;
+    for (let position = range?.offset ?? 0; position < end; ) {
       signal?.throwIfAborted();
-      const chunk = Buffer.allocUnsafe(Math.min(remaining, READ_CHUNK_BYTES));
-      const { bytesRead } = await onDisk(action, "use", () => file.read(chunk, 0, chunk.length, null));
+      const chunk = Buffer.allocUnsafe(Math.min(end - position, READ_CHUNK_BYTES));
+      const { bytesRead } = await onDisk(action, "use", () => file.read(chunk, 0, chunk.length, position));
       if (bytesRead === 0) throw localFault("invalid", action, "it was cut short while it was being read");
-      remaining -= bytesRead;
+      position += bytesRead;
       yield chunk.subarray(0, bytesRead);
     }
   } finally {
@@ -126,6 +150,19 @@ async function remove(uri: string): Promise<void> {
   });
 }
 
+async function assemble(_pieces: string[], to: string): Promise<void> {
+  throw new StorageError("invalid", `Cannot assemble ${to}: a local disk cannot join files.`, "Write it in one piece.");
+}
+
+async function givenTime(uri: string): Promise<number | undefined> {
+  const found = await status(uri);
+  return found?.kind === "file" ? found.modifiedAt : undefined;
+}
+
+async function noneKept(uri: string): Promise<undefined> {
+  if (!(await status(uri))) throw localFault("missing", `look up ${uri}`, "nothing is there");
+}
+
 async function statsAt(path: string): Promise<BigIntStats | undefined> {
   try {
     return await disk.lstat(path, { bigint: true });
@@ -156,32 +193,4 @@ function decodeName(directory: string, name: Buffer): string {
     `${directory} holds a name that is not valid UTF-8: ${JSON.stringify(name.toString())} (hex ${name.toString("hex")}).`,
     "Rename that file.",
   );
-}
-
-/** Runs `make`, and once more after making the parents of `path` if they were missing. */
-async function withParents<Result>(path: string, make: () => Promise<Result>): Promise<Result> {
-  try {
-    return await make();
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT") throw error;
-  }
-  const outermost = await disk.mkdir(dirname(path), { recursive: true });
-  // A new directory survives a power cut only once its parent is synced.
-  for (let made = dirname(path); outermost && made.length >= outermost.length; made = dirname(made)) {
-    await syncDirectory(dirname(made));
-  }
-  return make();
-}
-
-async function syncDirectory(path: string): Promise<void> {
-  let directory: disk.FileHandle | undefined;
-  try {
-    directory = await disk.open(path, constants.O_RDONLY | constants.O_DIRECTORY);
-    await directory.sync();
-  } catch (error) {
-    // Someone may have removed it since, and some network mounts cannot sync a directory.
-    if (!isAbsent(error) && !["EINVAL", "ENOTSUP"].includes(codeOf(error))) throw error;
-  } finally {
-    await directory?.close();
-  }
 }

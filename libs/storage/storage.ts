@@ -102,11 +102,7 @@ export interface Storage {
    * Creates or replaces a file, and its missing parents. It is durable on return. A failure may leave part of it.
    * An error thrown by `content` is passed on unchanged.
    */
-  write(
-    uri: string,
-    content: Uint8Array | AsyncIterable<Uint8Array>,
-    options?: WriteOptions,
-  ): Promise<void>;
+  write(uri: string, content: Uint8Array | AsyncIterable<Uint8Array>, options?: WriteOptions): Promise<void>;
   /**
    * Moves a file or directory at once, to exactly `to`, within one file system. It makes missing parents and keeps
    * modification times. A file replaces a file; anything else in the way, even an empty directory, is the fault "exists".

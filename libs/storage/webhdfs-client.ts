@@ -25,7 +25,7 @@ const REDIRECT = /^(https?:\/\/[^/?#]+)(\/[^?]*)(\?.*)?$/i;
 export interface Operation {
   /** Completes "Cannot ...". */
   action: string;
-  method: "GET" | "PUT" | "DELETE";
+  method: "GET" | "PUT" | "POST" | "DELETE";
   path: string;
   query: Record<string, string>;
   signal?: AbortSignal;
@@ -79,11 +79,12 @@ export class WebHdfsClient {
 
   /** An operation that the NameNode answers by itself. `shape` sees undefined for an empty answer. */
   async ask<Result>(operation: Operation, shape: z.ZodType<Result>): Promise<Result> {
-    const answer = await this.#send(this.#calls, this.#targetOf(operation), operation);
-    const body = await bodyOf(answer);
-    const parsed = shape.safeParse(body);
-    if (answer.response.statusCode === 200 && parsed.success) return parsed.data;
-    throw faultOfAnswer(answer.call, answer.response.statusCode, body);
+    return resultOf(await this.#send(this.#calls, this.#targetOf(operation), operation), shape);
+  }
+
+  /** An operation that the NameNode passes on to a DataNode, and that has a short answer. */
+  async askDataNode<Result>(operation: Operation, shape: z.ZodType<Result>): Promise<Result> {
+    return resultOf(await this.#send(this.#calls, await this.#locate(operation), operation), shape);
   }
 
   /** The caller must start on the chunks at once: that is what frees the connection in the end. */
@@ -142,6 +143,13 @@ export class WebHdfsClient {
       throw unavailable(call, `did not answer (${messageOf(error)})`, error);
     }
   }
+}
+
+async function resultOf<Result>(answer: Answer, shape: z.ZodType<Result>): Promise<Result> {
+  const body = await bodyOf(answer);
+  const parsed = shape.safeParse(body);
+  if (answer.response.statusCode === 200 && parsed.success) return parsed.data;
+  throw faultOfAnswer(answer.call, answer.response.statusCode, body);
 }
 
 function encodePath(path: string): string {

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { z } from "zod";
 import type { WebHdfsConfig } from "../config/config.ts";
+import { checkAssemble } from "./piece-requests.ts";
 import {
   byName,
   type Content,
@@ -10,27 +10,28 @@ import {
   pathOf,
   type WriteOptions,
 } from "./requests.ts";
-import { type Entry, hasFault, type Status, type Storage, StorageError } from "./storage.ts";
+import {
+  type Attributes,
+  type Checksum,
+  type Entry,
+  hasFault,
+  type Layout,
+  type Range,
+  type Status,
+  type Storage,
+  StorageError,
+  type Traits,
+} from "./storage.ts";
+import { assemble } from "./webhdfs-assemble.ts";
+import { attributesOf, setAttributes } from "./webhdfs-attributes.ts";
+import { checksumOf, layoutOf } from "./webhdfs-blocks.ts";
 import { DEFAULT_LIMITS, type Operation, WebHdfsClient, type WebHdfsLimits } from "./webhdfs-client.ts";
-import { HdfsError, unavailable } from "./webhdfs-faults.ts";
+import { HdfsError } from "./webhdfs-faults.ts";
+import { childrenOf } from "./webhdfs-listing.ts";
+import { BOOLEAN_ANSWER, EMPTY_ANSWER, get, put, STATUS_ANSWER, statusOf, undone } from "./webhdfs-operations.ts";
+import { readFile } from "./webhdfs-read.ts";
 
-const FILE_STATUS = z.object({
-  pathSuffix: z.string(),
-  type: z.enum(["FILE", "DIRECTORY", "SYMLINK"]),
-  length: z.int().nonnegative(),
-  modificationTime: z.int(),
-});
-type HdfsStatus = z.infer<typeof FILE_STATUS>;
-
-const STATUS_ANSWER = z.object({ FileStatus: FILE_STATUS });
-const LISTING_ANSWER = z.object({ FileStatuses: z.object({ FileStatus: z.array(FILE_STATUS) }) });
-const PAGE_ANSWER = z.object({
-  DirectoryListing: z.object({ partialListing: LISTING_ANSWER, remainingEntries: z.int() }),
-});
-const BOOLEAN_ANSWER = z.object({ boolean: z.boolean() });
-const EMPTY_ANSWER = z.undefined();
-
-const KINDS = { FILE: "file", DIRECTORY: "directory", SYMLINK: "link" } as const;
+const TRAITS: Traits = { isObjectStore: false, hasLinks: false, assembles: true };
 
 // What Hadoop's own client sends under the usual umask. Without the unmasked mode, a directory's default ACL would
 // be cut down to read-only on what we make in it.
@@ -45,6 +46,10 @@ export class WebHdfsStorage implements Storage {
     this.#client = new WebHdfsClient(fileSystem, config, { ...DEFAULT_LIMITS, ...limits });
   }
 
+  traitsOf(): Traits {
+    return TRAITS;
+  }
+
   async status(uri: string): Promise<Status | undefined> {
     try {
       const answer = await this.#client.ask(get(`look up ${uri}`, uri, { op: "GETFILESTATUS" }), STATUS_ANSWER);
@@ -56,7 +61,7 @@ export class WebHdfsStorage implements Storage {
   }
 
   async list(uri: string): Promise<Entry[]> {
-    const children = await this.#children(uri);
+    const children = await childrenOf(this.#client, uri);
     // A file is listed as its own nameless child.
     if (children[0]?.pathSuffix === "") {
       throw new StorageError("invalid", `Cannot list ${uri}: it is not a directory.`, "Check the location.");
@@ -64,25 +69,24 @@ export class WebHdfsStorage implements Storage {
     return children.map((child) => ({ name: child.pathSuffix, ...statusOf(child) })).sort(byName);
   }
 
-  async *read(uri: string, signal?: AbortSignal): AsyncIterable<Uint8Array> {
-    const { chunks, length, call } = await this.#client.download({
-      ...get(`read ${uri}`, uri, { op: "OPEN" }),
-      signal,
-    });
-    let received = 0;
-    for await (const chunk of chunks) {
-      received += chunk.length;
-      yield chunk;
-    }
-    // Behind a proxy that drops the length, a broken connection looks like the end of the file.
-    const expected = length ?? (await this.status(uri))?.length;
-    if (expected === undefined || received < expected) throw unavailable(call, `broke off after ${received} bytes`);
+  async listBelow(): Promise<undefined> {
+    return undefined;
   }
 
-  async write(uri: string, content: Content, { modifiedAt, signal }: WriteOptions = {}): Promise<void> {
+  read(uri: string, signal?: AbortSignal, range?: Range): AsyncIterable<Uint8Array> {
+    return readFile(this, this.#client, uri, signal, range);
+  }
+
+  async write(uri: string, content: Content, { modifiedAt, blockSize, signal }: WriteOptions = {}): Promise<void> {
     checkModifiedAt(uri, modifiedAt);
     const action = `write ${uri}`;
-    await this.#upload({ ...put(action, uri, { op: "CREATE", overwrite: "true", ...FILE_MODES }), signal }, content);
+    const query = {
+      op: "CREATE",
+      overwrite: "true",
+      ...FILE_MODES,
+      ...(blockSize ? { blocksize: String(blockSize) } : {}),
+    };
+    await this.#upload({ ...put(action, uri, query), signal }, content);
     if (modifiedAt === undefined) return;
     const setTime = put(action, uri, { op: "SETTIMES", modificationtime: String(modifiedAt) });
     await this.#client.ask({ ...setTime, signal }, EMPTY_ANSWER);
@@ -115,27 +119,38 @@ export class WebHdfsStorage implements Storage {
     }
   }
 
-  close(): Promise<void> {
-    return this.#client.close();
+  async copyWithin(): Promise<boolean> {
+    return false;
   }
 
-  async #children(uri: string): Promise<HdfsStatus[]> {
-    const action = `list ${uri}`;
-    const children: HdfsStatus[] = [];
-    for (let startAfter: string | undefined; ; ) {
-      const query = { op: "LISTSTATUS_BATCH", ...(startAfter === undefined ? {} : { startAfter }) };
-      const page = (await this.#client.ask(get(action, uri, query), PAGE_ANSWER)).DirectoryListing;
-      for (const child of page.partialListing.FileStatuses.FileStatus) children.push(child);
-      if (page.remainingEntries === 0) return children;
-      const last = children.at(-1)?.pathSuffix;
-      if (last === undefined || last === startAfter) throw undone(action, "the server sent no next page");
-      // The NameNode decodes startAfter twice, so after "at=00%3A00" it would skip children without a word.
-      // Encoding it twice would do the same harm on a server that does not.
-      if (last.includes("%")) {
-        return (await this.#client.ask(get(action, uri, { op: "LISTSTATUS" }), LISTING_ANSWER)).FileStatuses.FileStatus;
-      }
-      startAfter = last;
-    }
+  async assemble(pieces: string[], to: string, modifiedAt: number): Promise<void> {
+    checkAssemble(pieces, to, modifiedAt);
+    await assemble(this, this.#client, pieces, to, modifiedAt);
+  }
+
+  async givenTime(uri: string): Promise<number | undefined> {
+    const found = await this.status(uri);
+    return found?.kind === "file" ? found.modifiedAt : undefined;
+  }
+
+  checksum(uri: string): Promise<Checksum | undefined> {
+    return checksumOf(this.#client, uri);
+  }
+
+  layout(uri: string): Promise<Layout> {
+    return layoutOf(this.#client, uri);
+  }
+
+  attributes(uri: string): Promise<Attributes> {
+    return attributesOf(this.#client, uri);
+  }
+
+  setAttributes(uri: string, attributes: Attributes): Promise<void> {
+    return setAttributes(this.#client, uri, attributes);
+  }
+
+  close(): Promise<void> {
+    return this.#client.close();
   }
 
   async #upload(operation: Operation, content: Content): Promise<void> {
@@ -174,20 +189,4 @@ export class WebHdfsStorage implements Storage {
     const operation = { ...put(action, uri, { op: "MKDIRS", ...DIRECTORY_MODES }), path: posix.dirname(pathOf(uri)) };
     if (!(await this.#client.ask(operation, BOOLEAN_ANSWER)).boolean) throw undone(action, "the server answered false");
   }
-}
-
-function get(action: string, uri: string, query: Operation["query"]): Operation {
-  return { action, method: "GET", path: pathOf(uri), query };
-}
-
-function put(action: string, uri: string, query: Operation["query"]): Operation {
-  return { action, method: "PUT", path: pathOf(uri), query };
-}
-
-function statusOf({ type, length, modificationTime }: HdfsStatus): Status {
-  return { kind: KINDS[type], length, modifiedAt: modificationTime };
-}
-
-function undone(action: string, reason: string): StorageError {
-  return new StorageError("invalid", `Cannot ${action}: ${reason}.`, "Look for the cause in the NameNode's log.");
 }

@@ -1,7 +1,12 @@
 import { createHash, randomBytes, randomUUID } from "node:crypto";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
-import { type Storage, StorageError, type StorageFault } from "../../libs/storage/storage.ts";
+import type { Storage } from "../../libs/storage/storage.ts";
 import { joinUri } from "../../libs/storage/uri.ts";
+import { describeDetails } from "./storage-details-contract.ts";
+import { Bench, expectFault, readAll, repeated } from "./storage-helpers.ts";
+import { describePieces } from "./storage-pieces-contract.ts";
+
+export { expectFault, readAll, repeated };
 
 export interface StorageUnderTest {
   storage: Storage;
@@ -32,36 +37,14 @@ const AWKWARD_NAMES = [
   ".hidden",
 ];
 
-export async function readAll(chunks: AsyncIterable<Uint8Array>): Promise<Buffer> {
-  const all: Uint8Array[] = [];
-  for await (const chunk of chunks) all.push(chunk);
-  return Buffer.concat(all);
-}
-
-export async function expectFault(work: Promise<unknown>, fault: StorageFault): Promise<StorageError> {
-  const error = await work.then(
-    () => "no failure",
-    (thrown: unknown) => thrown,
-  );
-  expect(error).toBeInstanceOf(StorageError);
-  expect((error as StorageError).fault, String(error)).toBe(fault);
-  return error as StorageError;
-}
-
-export async function* repeated(chunk: Uint8Array, times: number): AsyncIterable<Uint8Array> {
-  for (let count = 0; count < times; count++) yield chunk;
-}
-
 /** What every Storage must do. */
 export function describeStorageContract(name: string, open: () => StorageUnderTest | Promise<StorageUnderTest>): void {
   describe(`the storage contract: ${name}`, () => {
+    const bench = new Bench();
+    const { at, put, textOf, namesIn, expectTime } = bench;
     let storage: Storage;
     let root: string;
     let directory: string;
-    const at = (path: string): string => joinUri(directory, path);
-    const put = (path: string, text = path): Promise<void> => storage.write(at(path), Buffer.from(text));
-    const textOf = async (path: string): Promise<string> => (await readAll(storage.read(at(path)))).toString();
-    const namesIn = async (path: string): Promise<string[]> => (await storage.list(at(path))).map(({ name }) => name);
     const makeEmptyDirectory = async (path: string): Promise<void> => {
       await put(`${path}/file`);
       await storage.remove(at(`${path}/file`));
@@ -69,9 +52,11 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
 
     beforeAll(async () => {
       ({ storage, root } = await open());
+      bench.storage = storage;
     });
     beforeEach(() => {
       directory = joinUri(root, randomUUID());
+      bench.directory = directory;
     });
     afterAll(async () => {
       await storage.remove(root);
@@ -115,6 +100,8 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
         const times = [0, 1, 999, 1_700_000_000_001, 1_700_000_000_123, 1_799_999_999_999, 4_102_444_800_007];
         for (const modifiedAt of times) {
           await storage.write(at("file"), Buffer.from("x"), { modifiedAt });
+          await expectTime("file", modifiedAt);
+          if (bench.isObjectStore) continue;
           expect(await storage.status(at("file"))).toEqual({ kind: "file", length: 1, modifiedAt });
           expect(await storage.list(directory)).toEqual([{ name: "file", kind: "file", length: 1, modifiedAt }]);
         }
@@ -137,7 +124,8 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
         }
       });
 
-      it("reports what is in the way of a write, however long", async () => {
+      it("reports what is in the way of a write, however long", async ({ skip }) => {
+        skip(bench.isObjectStore, "a key and a prefix can share a name");
         await put("directory/file");
         for (const path of ["directory", "directory/file/below", "directory/file/far/below"]) {
           await expectFault(put(path), "exists");
@@ -150,7 +138,11 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
         await put("directory/file");
         await expectFault(textOf("absent"), "missing");
         await expectFault(textOf("directory/file/below"), "missing");
-        await expectFault(textOf("directory"), "invalid");
+        if (bench.isObjectStore)
+          await expect(textOf("directory")).rejects.toMatchObject({
+            fault: expect.stringMatching(/^(invalid|missing)$/),
+          });
+        else await expectFault(textOf("directory"), "invalid");
       });
 
       it("stops with the signal's reason", async () => {
@@ -190,7 +182,9 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
       it("tells an empty directory from a missing one and from a file", async () => {
         await makeEmptyDirectory("empty");
         await put("file");
-        expect(await namesIn("empty")).toEqual([]);
+        // In an object store, a directory may go with its last file.
+        if (bench.isObjectStore && !(await storage.status(at("empty")))) await expectFault(namesIn("empty"), "missing");
+        else expect(await namesIn("empty")).toEqual([]);
         await expectFault(namesIn("file"), "invalid");
         for (const path of ["absent", "absent/below", "file/below"]) {
           await expectFault(namesIn(path), "missing");
@@ -204,17 +198,25 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
         await storage.write(at("from/inner/file"), Buffer.from("x"), { modifiedAt: 1_600_000_000_123 });
         await storage.rename(at("from"), at("new/parents/to"));
         expect(await namesIn("")).toEqual(["new"]);
-        expect(await storage.status(at("new/parents/to/inner/file"))).toMatchObject({ modifiedAt: 1_600_000_000_123 });
+        await expectTime("new/parents/to/inner/file", 1_600_000_000_123);
       });
 
       it("replaces a file with a file", async () => {
         await storage.write(at("from"), Buffer.from("new"), { modifiedAt: 1234 });
         await put("to");
         await storage.rename(at("from"), at("to"));
-        expect(await storage.list(directory)).toEqual([{ name: "to", kind: "file", length: 3, modifiedAt: 1234 }]);
+        expect(await storage.list(directory)).toMatchObject([{ name: "to", kind: "file", length: 3 }]);
+        await expectTime("to", 1234);
       });
 
-      it("refuses anything else in the way, and changes nothing", async () => {
+      it("refuses a directory with files in the way", async () => {
+        await Promise.all([put("file"), put("tree/leaf"), put("full/other")]);
+        for (const from of ["file", "tree"]) await expectFault(storage.rename(at(from), at("full")), "exists");
+        expect([await namesIn(""), await namesIn("full")]).toEqual([["file", "full", "tree"], ["other"]]);
+      });
+
+      it("refuses anything else in the way, and changes nothing", async ({ skip }) => {
+        skip(bench.isObjectStore, "a key and a prefix can share a name");
         await Promise.all([put("file"), put("other"), put("tree/leaf"), put("full/leaf"), makeEmptyDirectory("empty")]);
         for (const from of ["file", "tree"]) {
           for (const to of ["empty", "full", "other/below", "other/far/below"]) {
@@ -263,10 +265,14 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
       });
     });
 
+    describePieces(bench);
+    describeDetails(bench);
+
     it.each(AWKWARD_NAMES)("keeps the name %j exact", async (name) => {
       await storage.write(at(`${name}/${name}`), Buffer.from(name), { modifiedAt: 5000 });
       expect(await namesIn("")).toEqual([name]);
-      expect(await storage.list(at(name))).toMatchObject([{ name, modifiedAt: 5000 }]);
+      expect(await storage.list(at(name))).toMatchObject([{ name }]);
+      await expectTime(`${name}/${name}`, 5000);
       expect(await textOf(`${name}/${name}`)).toBe(name);
       await storage.rename(at(`${name}/${name}`), at(`moved/${name}/${name}`));
       expect([await namesIn("moved"), await namesIn(`moved/${name}`)]).toEqual([[name], [name]]);

@@ -1,79 +1,94 @@
-import { posix } from "node:path";
+import { createHash } from "node:crypto";
 import type { Clock } from "../../libs/clock/clock.ts";
-import { byName, checkModifiedAt, checkRemove, checkRename, pathOf } from "../../libs/storage/requests.ts";
-import { type Status, type Storage, StorageError, type StorageFault } from "../../libs/storage/storage.ts";
-import { parentOf, parseUri } from "../../libs/storage/uri.ts";
+import { checkAssemble, checkRange } from "../../libs/storage/piece-requests.ts";
+import { byName, checkModifiedAt, checkRemove, checkRename } from "../../libs/storage/requests.ts";
+import type { Range, Storage, Traits } from "../../libs/storage/storage.ts";
+import { joinUri, parseUri } from "../../libs/storage/uri.ts";
+import { createTree, type Directory, type File, fail, filesBelow, statusOf } from "./memory-tree.ts";
 
-interface File {
-  kind: "file";
-  modifiedAt: number;
-  chunks: Uint8Array[];
+export interface MemoryStorageOptions {
+  /** File systems, such as "hdfs://target", that act as an object store. */
+  objectStores?: string[];
+  /** Whether `checksum` gives an MD5. */
+  checksums?: boolean;
 }
 
-interface Directory {
-  kind: "directory";
-  modifiedAt: number;
-  children: Map<string, File | Directory>;
-}
+const FILE_SYSTEM: Traits = { isObjectStore: false, hasLinks: false, assembles: true };
+const OBJECT_STORE: Traits = { ...FILE_SYSTEM, isObjectStore: true };
+const DEFAULT_MODES = { file: 0o644, directory: 0o755 };
 
-/** Any number of file systems, under any names. As on a real one, a file can be seen while it is being written. */
-export function createMemoryStorage(clock: Pick<Clock, "now">): Storage {
-  const roots = new Map<string, Directory>();
+/**
+ * Any number of file systems, under any names. As on a real one, a file can be seen while it is being written, except
+ * in an object store. Pieces may have any length.
+ */
+export function createMemoryStorage(
+  clock: Pick<Clock, "now">,
+  { objectStores = [], checksums = false }: MemoryStorageOptions = {},
+): Storage {
   const now = (): number => Math.floor(clock.now());
-  const newDirectory = (): Directory => ({ kind: "directory", modifiedAt: now(), children: new Map() });
+  const { find, mustFind, attach, detach } = createTree(now);
+  const isObjectStore = (uri: string): boolean =>
+    objectStores.length > 0 && objectStores.includes(parseUri(uri).fileSystem);
 
-  function rootOf(uri: string): Directory {
-    const { fileSystem } = parseUri(uri);
-    const root = roots.get(fileSystem) ?? newDirectory();
-    roots.set(fileSystem, root);
-    return root;
+  function fileAt(uri: string): File {
+    const found = mustFind(uri);
+    return found.kind === "file" ? found : fail("invalid", `${uri} is not a file.`);
   }
 
-  function find(uri: string): File | Directory | undefined {
-    let found: File | Directory | undefined = rootOf(uri);
-    for (const name of namesOf(uri)) found = found?.kind === "directory" ? found.children.get(name) : undefined;
-    return found;
+  function directoryAt(uri: string): Directory {
+    const found = mustFind(uri);
+    return found.kind === "directory" ? found : fail("invalid", `${uri} is not a directory.`);
   }
 
-  function mustFind(uri: string): File | Directory {
-    return find(uri) ?? fail("missing", `${uri} does not exist.`);
+  function place(uri: string, file: File): void {
+    if (find(uri)?.kind === "directory") fail("exists", `${uri} is a directory.`);
+    attach(uri, file);
   }
 
-  function attach(uri: string, item: File | Directory): void {
-    let parent = rootOf(uri);
-    for (const name of namesOf(parentOf(uri))) {
-      const child = parent.children.get(name) ?? newDirectory();
-      if (child.kind === "file") fail("exists", `A file is in the way of ${uri}.`);
-      if (!parent.children.has(name)) parent.modifiedAt = now();
-      parent.children.set(name, child);
-      parent = child;
+  function newFile(uri: string, chunks: Uint8Array[], givenTime: number | undefined): File {
+    return { kind: "file", chunks, givenTime, modifiedAt: isObjectStore(uri) ? now() : (givenTime ?? now()) };
+  }
+
+  async function moveObjects(from: string, to: string, moved: File | Directory): Promise<void> {
+    const files: [string, File][] = moved.kind === "file" ? [["", moved]] : filesBelow(moved);
+    for (const [path, file] of files) {
+      place(joinUri(to, path), { ...file, modifiedAt: now() });
+      await Promise.resolve();
     }
-    parent.children.set(posix.basename(pathOf(uri)), item);
-    parent.modifiedAt = now();
-  }
-
-  function detach(uri: string): void {
-    const parent = find(parentOf(uri));
-    if (parent?.kind === "directory" && parent.children.delete(posix.basename(pathOf(uri)))) parent.modifiedAt = now();
+    for (const [path] of files) {
+      detach(joinUri(from, path));
+      await Promise.resolve();
+    }
+    // What was written there meanwhile stays.
+    const left = find(from);
+    if (left?.kind === "directory" && filesBelow(left).length === 0) detach(from);
+    if (files.length === 0) attach(to, moved);
   }
 
   return {
+    traitsOf: (uri) => (isObjectStore(uri) ? OBJECT_STORE : FILE_SYSTEM),
+
     async status(uri) {
       const found = find(uri);
       return found && statusOf(found);
     },
 
     async list(uri) {
-      const found = mustFind(uri);
-      if (found.kind === "file") fail("invalid", `${uri} is not a directory.`);
-      return [...found.children].map(([name, child]) => ({ name, ...statusOf(child) })).sort(byName);
+      return [...directoryAt(uri).children].map(([name, child]) => ({ name, ...statusOf(child) })).sort(byName);
     },
 
-    async *read(uri, signal) {
+    async listBelow(uri, limit, signal) {
+      if (!isObjectStore(uri)) return undefined;
       signal?.throwIfAborted();
-      const found = mustFind(uri);
-      if (found.kind === "directory") fail("invalid", `${uri} is not a file.`);
-      for (const chunk of [...found.chunks]) {
+      const files = filesBelow(directoryAt(uri));
+      if (files.length > limit) fail("invalid", `${uri} holds more than ${limit} files.`);
+      return files.map(([name, file]) => ({ name, ...statusOf(file) })).sort(byName);
+    },
+
+    async *read(uri, signal, range) {
+      checkRange(uri, range);
+      signal?.throwIfAborted();
+      for (const chunk of chunksOf(fileAt(uri), range)) {
         signal?.throwIfAborted();
         yield Buffer.from(chunk);
       }
@@ -82,15 +97,16 @@ export function createMemoryStorage(clock: Pick<Clock, "now">): Storage {
     async write(uri, content, { modifiedAt, signal } = {}) {
       checkModifiedAt(uri, modifiedAt);
       signal?.throwIfAborted();
-      if (find(uri)?.kind === "directory") fail("exists", `${uri} is a directory.`);
       const file: File = { kind: "file", modifiedAt: now(), chunks: [] };
-      attach(uri, file);
+      const appearsWhole = isObjectStore(uri);
+      if (!appearsWhole) place(uri, file);
       for await (const chunk of content instanceof Uint8Array ? [content] : content) {
         signal?.throwIfAborted();
         if (chunk.length > 0) file.chunks.push(Buffer.from(chunk));
       }
       signal?.throwIfAborted();
-      file.modifiedAt = modifiedAt ?? now();
+      if (appearsWhole) place(uri, newFile(uri, file.chunks, modifiedAt));
+      else file.modifiedAt = modifiedAt ?? now();
     },
 
     async rename(from, to) {
@@ -99,6 +115,7 @@ export function createMemoryStorage(clock: Pick<Clock, "now">): Storage {
       const present = find(to);
       if (present && (moved.kind !== "file" || present.kind !== "file")) fail("exists", `${to} is in the way.`);
       if (present === moved) return;
+      if (isObjectStore(from)) return moveObjects(from, to, moved);
       attach(to, moved);
       detach(from);
     },
@@ -108,19 +125,58 @@ export function createMemoryStorage(clock: Pick<Clock, "now">): Storage {
       detach(uri);
     },
 
+    async copyWithin(from, to, { modifiedAt, range, signal } = {}) {
+      if (!isObjectStore(from) || !isObjectStore(to)) return false;
+      checkModifiedAt(to, modifiedAt);
+      checkRange(from, range);
+      signal?.throwIfAborted();
+      place(to, newFile(to, chunksOf(fileAt(from), range), modifiedAt));
+      return true;
+    },
+
+    async assemble(pieces, to, modifiedAt) {
+      checkAssemble(pieces, to, modifiedAt);
+      const whole = newFile(
+        to,
+        pieces.flatMap((piece) => fileAt(piece).chunks),
+        modifiedAt,
+      );
+      place(to, whole);
+      for (const piece of pieces) if (find(piece) !== whole) detach(piece);
+    },
+
+    async givenTime(uri) {
+      const found = find(uri);
+      return found?.kind === "file" ? (found.givenTime ?? found.modifiedAt) : undefined;
+    },
+
+    async checksum(uri) {
+      const { chunks } = fileAt(uri);
+      if (!checksums) return undefined;
+      return { algorithm: "MD5", value: createHash("md5").update(Buffer.concat(chunks)).digest("hex") };
+    },
+
+    async layout(uri) {
+      mustFind(uri);
+      return undefined;
+    },
+
+    async attributes(uri) {
+      const { kind, attributes } = mustFind(uri);
+      if (attributes) return { ...attributes, acl: [...attributes.acl] };
+      return { owner: "hive", group: "hive", mode: DEFAULT_MODES[kind], acl: [] };
+    },
+
+    async setAttributes(uri, attributes) {
+      mustFind(uri).attributes = { ...attributes, acl: [...attributes.acl].sort() };
+    },
+
     async close() {},
   };
 }
 
-function namesOf(uri: string): string[] {
-  return pathOf(uri).split("/").filter(Boolean);
-}
-
-function statusOf(item: File | Directory): Status {
-  const length = item.kind === "file" ? item.chunks.reduce((sum, chunk) => sum + chunk.length, 0) : 0;
-  return { kind: item.kind, length, modifiedAt: item.modifiedAt };
-}
-
-function fail(fault: StorageFault, problem: string): never {
-  throw new StorageError(fault, problem, "Check the location.");
+function chunksOf({ chunks }: File, range: Range | undefined): Uint8Array[] {
+  if (!range) return [...chunks];
+  const part = Buffer.concat(chunks).subarray(range.offset, range.offset + range.length);
+  return part.length > 0 ? [part] : [];
 }

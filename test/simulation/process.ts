@@ -4,7 +4,7 @@ import type { Bus } from "../../libs/bus/bus.ts";
 import { UnavailableError } from "../../libs/errors/errors.ts";
 import type { Log } from "../../libs/log/log.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
-import { StorageError } from "../../libs/storage/storage.ts";
+import { type Entry, type Range, StorageError } from "../../libs/storage/storage.ts";
 import { runDumpWriter } from "../../services/dump-writer/dump-writer.ts";
 import { runCopier } from "../../services/external-table-copier/external-table-copier.ts";
 import { runLoadApplier } from "../../services/load-applier/load-applier.ts";
@@ -189,9 +189,9 @@ export class Process {
       error: write("error"),
       child: () => log,
     };
-    const readAll = async (uri: string) => {
+    const readAll = async (uri: string, range?: Range) => {
       const chunks = [];
-      for await (const chunk of storage.read(uri)) chunks.push(chunk);
+      for await (const chunk of storage.read(uri, undefined, range)) chunks.push(chunk);
       return chunks;
     };
     const call = (method: string, values: unknown[], send: () => Promise<unknown>) =>
@@ -205,8 +205,27 @@ export class Process {
       source: this.remote("source", world.hives.source.metastore),
       target: this.remote("target", world.hives.target.metastore),
       storage: this.remote("storage", storage, {
-        async *read(uri) {
-          yield* (await call("read", [uri], () => readAll(uri))) as Uint8Array[];
+        traitsOf: (uri) => storage.traitsOf(uri),
+        async listBelow(uri, limit) {
+          if (!storage.traitsOf(uri).isObjectStore) return undefined;
+          return (await call("listBelow", [uri], () => storage.listBelow(uri, limit))) as Entry[] | undefined;
+        },
+        async *read(uri, _signal, range) {
+          yield* (await call("read", [uri], () => readAll(uri, range))) as Uint8Array[];
+        },
+        // The promises are checked on what a call changes: a copy writes, and assembling removes and renames.
+        async copyWithin(from, to, { modifiedAt, range } = {}) {
+          if (![from, to].every((uri) => storage.traitsOf(uri).isObjectStore)) return false;
+          return (await call("write", [to, from], () =>
+            storage.copyWithin(from, to, { modifiedAt, range }),
+          )) as boolean;
+        },
+        assemble: async (pieces, to, modifiedAt) => {
+          await call("rename", [pieces[0] ?? to, to], () => {
+            for (const piece of pieces.slice(1))
+              watchCall(world, this, { server: "storage", method: "remove", values: [piece] });
+            return storage.assemble(pieces, to, modifiedAt);
+          });
         },
         // A stream makes the file first and fills it later.
         async write(uri, content, options) {

@@ -10,6 +10,11 @@ describeStorageContract("memory", () => ({
   root: "any://name/root",
 }));
 
+describeStorageContract("memory, as an object store", () => ({
+  storage: createMemoryStorage({ now: () => 1000 }, { objectStores: ["hdfs://target"], checksums: true }),
+  root: "hdfs://target/contract",
+}));
+
 describeStorageContract("local disk", async () => ({
   storage: openStorage(new Map()),
   root: `file://${await mkdtemp(join(tmpdir(), "skep-storage-"))}`,
