@@ -35,7 +35,8 @@ export interface KafkaConfig {
 }
 
 export interface WebHdfsConfig {
-  webhdfs: string;
+  /** The HTTP address of each NameNode. */
+  webhdfs: string[];
   user?: string;
 }
 

@@ -115,7 +115,7 @@ function readStorage(setting: Setting | undefined): Map<string, WebHdfsConfig> {
     const fileSystem = readFileSystem(key);
     if (storage.has(fileSystem)) key.fail(`is a second entry for ${fileSystem}`, "Keep one of the two.");
     const { required, optional } = value.section(["webhdfs", "user"]);
-    const webhdfs = readWebHdfsUrl(required("webhdfs", '"http://host:9870"'));
+    const webhdfs = [...new Set(required("webhdfs", '"http://host:9870"').list().map(readWebHdfsUrl))];
     storage.set(fileSystem, { webhdfs, ...readUser(optional("user")) });
   }
   return storage;

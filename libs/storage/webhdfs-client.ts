@@ -1,11 +1,13 @@
 // The HTTP side of WebHDFS: connections, time-outs, path encoding and the redirect to a DataNode.
 import pLimit, { type LimitFunction } from "p-limit";
-import { Agent, type Dispatcher } from "undici";
+import { Agent } from "undici";
 import type { z } from "zod";
 import type { WebHdfsConfig } from "../config/config.ts";
 import { messageOf } from "../errors/errors.ts";
 import type { Content } from "./requests.ts";
+import { type Answer, bodyOf, chunksOf, parseAnswer, resultOf } from "./webhdfs-answers.ts";
 import { type Call, faultOfAnswer, unavailable } from "./webhdfs-faults.ts";
+import { type NameNode, NameNodes } from "./webhdfs-name-nodes.ts";
 import { Uploader } from "./webhdfs-upload.ts";
 
 export interface WebHdfsLimits {
@@ -14,12 +16,17 @@ export interface WebHdfsLimits {
   connectTimeoutMs: number;
   /** The longest that a server may be silent. A transfer that moves has no limit. */
   silenceTimeoutMs: number;
+  /** How long a call waits for one of several NameNodes to become active. */
+  failoverTimeoutMs: number;
 }
 
-export const DEFAULT_LIMITS: WebHdfsLimits = { connections: 64, connectTimeoutMs: 10_000, silenceTimeoutMs: 60_000 };
+export const DEFAULT_LIMITS: WebHdfsLimits = {
+  connections: 64,
+  connectTimeoutMs: 10_000,
+  silenceTimeoutMs: 60_000,
+  failoverTimeoutMs: 10_000,
+};
 
-/** Room for an unpaged listing of the million children that HDFS allows a directory. */
-const LARGEST_ANSWER_BYTES = 400 * 1024 * 1024;
 const REDIRECT = /^(https?:\/\/[^/?#]+)(\/[^?]*)(\?.*)?$/i;
 
 export interface Operation {
@@ -44,16 +51,10 @@ interface Target {
   path: string;
 }
 
-interface Answer {
-  call: Call;
-  response: Dispatcher.ResponseData;
-  signal: AbortSignal | undefined;
-}
-
 export class WebHdfsClient {
   readonly #fileSystem: string;
   readonly #user: string | undefined;
-  readonly #nameNode: Target;
+  readonly #nameNodes: NameNodes;
   // A copy holds an upload and a download at once, often to one DataNode. So they never share a pool, and a download
   // never waits for another to finish, only to open: whatever an upload waits for can always go on.
   readonly #calls: Agent;
@@ -62,7 +63,6 @@ export class WebHdfsClient {
   readonly #opening: LimitFunction;
 
   constructor(fileSystem: string, { webhdfs, user }: WebHdfsConfig, limits: WebHdfsLimits) {
-    const { origin, pathname } = new URL(webhdfs);
     const timeouts = {
       connectTimeout: limits.connectTimeoutMs,
       headersTimeout: limits.silenceTimeoutMs,
@@ -70,7 +70,7 @@ export class WebHdfsClient {
     };
     this.#fileSystem = fileSystem;
     this.#user = user;
-    this.#nameNode = { origin, path: `${pathname.replace(/(\/webhdfs\/v1)?\/*$/, "")}/webhdfs/v1` };
+    this.#nameNodes = new NameNodes(webhdfs, limits.failoverTimeoutMs);
     this.#calls = new Agent({ ...timeouts, connections: limits.connections });
     this.#uploader = new Uploader(limits.connections, limits.silenceTimeoutMs);
     this.#downloads = new Agent(timeouts);
@@ -79,7 +79,9 @@ export class WebHdfsClient {
 
   /** An operation that the NameNode answers by itself. `shape` sees undefined for an empty answer. */
   async ask<Result>(operation: Operation, shape: z.ZodType<Result>): Promise<Result> {
-    return resultOf(await this.#send(this.#calls, this.#targetOf(operation), operation), shape);
+    const askOne = async (nameNode: NameNode): Promise<Result> =>
+      resultOf(await this.#send(this.#calls, this.#targetOf(nameNode, operation), operation), shape);
+    return this.#nameNodes.onActive(askOne, operation.method === "GET", operation.signal);
   }
 
   /** An operation that the NameNode passes on to a DataNode, and that has a short answer. */
@@ -114,9 +116,13 @@ export class WebHdfsClient {
     await Promise.all([this.#calls.destroy(), this.#downloads.destroy()]);
   }
 
-  /** Asks the NameNode, with no body, which DataNode takes the operation. */
-  async #locate(operation: Operation): Promise<Target> {
-    const answer = await this.#send(this.#calls, this.#targetOf(operation), operation);
+  /** Asks the NameNode, with no body, which DataNode takes the operation. That changes nothing, even for CREATE. */
+  #locate(operation: Operation): Promise<Target> {
+    return this.#nameNodes.onActive((nameNode) => this.#locateAt(nameNode, operation), true, operation.signal);
+  }
+
+  async #locateAt(nameNode: NameNode, operation: Operation): Promise<Target> {
+    const answer = await this.#send(this.#calls, this.#targetOf(nameNode, operation), operation);
     const body = await bodyOf(answer);
     const { statusCode, headers } = answer.response;
     const [, origin, path, query = ""] = REDIRECT.exec(String(headers.location)) ?? [];
@@ -127,10 +133,10 @@ export class WebHdfsClient {
     return { origin, path: prefix.join("/") + encodePath(operation.path) + query };
   }
 
-  #targetOf({ path, query }: Operation): Target {
+  #targetOf(nameNode: NameNode, { path, query }: Operation): Target {
     const parameters = Object.entries(this.#user === undefined ? query : { ...query, "user.name": this.#user });
     const encodedQuery = parameters.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
-    return { origin: this.#nameNode.origin, path: `${this.#nameNode.path}${encodePath(path)}?${encodedQuery}` };
+    return { origin: nameNode.origin, path: `${nameNode.path}${encodePath(path)}?${encodedQuery}` };
   }
 
   async #send(agent: Agent, target: Target, { action, method, signal }: Operation): Promise<Answer> {
@@ -145,43 +151,6 @@ export class WebHdfsClient {
   }
 }
 
-async function resultOf<Result>(answer: Answer, shape: z.ZodType<Result>): Promise<Result> {
-  const body = await bodyOf(answer);
-  const parsed = shape.safeParse(body);
-  if (answer.response.statusCode === 200 && parsed.success) return parsed.data;
-  throw faultOfAnswer(answer.call, answer.response.statusCode, body);
-}
-
 function encodePath(path: string): string {
   return path.split("/").map(encodeURIComponent).join("/");
-}
-
-async function* chunksOf({ call, response, signal }: Answer): AsyncIterable<Uint8Array> {
-  try {
-    for await (const chunk of response.body) yield chunk;
-  } catch (error) {
-    signal?.throwIfAborted();
-    throw unavailable(call, `broke off (${messageOf(error)})`, error);
-  }
-}
-
-async function bodyOf(answer: Answer): Promise<unknown> {
-  const chunks: Uint8Array[] = [];
-  let length = 0;
-  for await (const chunk of chunksOf(answer)) {
-    length += chunk.length;
-    if (length > LARGEST_ANSWER_BYTES) throw unavailable(answer.call, "sent an answer too large to be WebHDFS's");
-    chunks.push(chunk);
-  }
-  return parseAnswer(Buffer.concat(chunks).toString());
-}
-
-/** An answer's JSON; its text if it is not JSON; undefined if it is empty. */
-function parseAnswer(text: string): unknown {
-  if (text === "") return undefined;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

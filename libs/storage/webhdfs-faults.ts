@@ -13,11 +13,13 @@ export interface Call {
 
 /** A refusal by HDFS itself, as opposed to a failure on the way to it. */
 export class HdfsError extends StorageError {
+  readonly exception: string;
   /** The first line of the server's message. */
   readonly reason: string;
 
   constructor(fault: StorageFault, call: Call, exception: string, reason: string) {
     super(fault, describe(call, `answered ${exception}: ${reason}`), remedyFor(fault, call));
+    this.exception = exception;
     this.reason = reason;
   }
 }
@@ -108,7 +110,7 @@ function remedyFor(fault: StorageFault, { fileSystem }: Call): string {
     case "full":
       return "Free some space, or raise the quota.";
     case "unavailable":
-      return `Check that ${entry}.webhdfs is the active NameNode's HTTP address, that it is out of safe mode, and that it and its DataNodes can be reached from here.`;
+      return `Check that ${entry}.webhdfs has each NameNode's HTTP address, that one is active and out of safe mode, and that it and its DataNodes can be reached from here.`;
     case "invalid":
       return "Check the location, and the log of that server.";
   }

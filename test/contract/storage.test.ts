@@ -7,7 +7,8 @@ import { sandbox } from "../support/sandbox.ts";
 import { describeStorageContract, expectFault, readAll, repeated } from "./storage-contract.ts";
 
 if (!sandbox.hdfs) throw new Error("These tests need a sandbox with HDFS.");
-const hdfs = sandbox.hdfs;
+const hdfs = { ...sandbox.hdfs, webhdfs: [sandbox.hdfs.webhdfs] };
+const MEBIBYTE = 1024 * 1024;
 const newRoot = (): string => joinUri(sandbox.roots.target, `storage-test-${randomUUID()}`);
 
 describeStorageContract("HDFS", () => ({ storage: openStorage(new Map([[hdfs.uri, hdfs]])), root: newRoot() }));
@@ -22,7 +23,7 @@ describe("HDFS", () => {
   async function administer(method: string, path: string, query: Record<string, string>): Promise<string> {
     const encoded = parseUri(at(path)).path.split("/").map(encodeURIComponent).join("/");
     const parameters = new URLSearchParams({ ...query, "user.name": hdfs.user });
-    const response = await fetch(`${hdfs.webhdfs}/webhdfs/v1${encoded}?${parameters}`, { method });
+    const response = await fetch(`${hdfs.webhdfs[0]}/webhdfs/v1${encoded}?${parameters}`, { method });
     const text = await response.text();
     expect(response.status, text).toBe(200);
     return text;
@@ -66,6 +67,21 @@ describe("HDFS", () => {
     await expectFault(stranger.rename(at("private/file"), at("private/moved")), "denied");
     await expectFault(stranger.write(at("private/small"), Buffer.from("x")), "denied");
     await expectFault(stranger.write(at("private/large"), repeated(Buffer.alloc(1 << 20), 64)), "denied");
+    for (const method of ["checksum", "layout", "attributes", "givenTime"] as const) {
+      await expectFault(stranger[method](at("private/file")), "denied");
+    }
+  });
+
+  it("reports a file that may be seen but not read, moved or given away as denied", async () => {
+    await storage.write(at("seen/file"), Buffer.from("x"));
+    const attributes = { ...(await storage.attributes(at("seen/file"))), mode: 0o600 };
+    await storage.setAttributes(at("seen/file"), attributes);
+    await expectFault(readAll(stranger.read(at("seen/file"))), "denied");
+    await expectFault(readAll(stranger.read(at("seen/file"), undefined, { offset: 0, length: 1 })), "denied");
+    await expectFault(stranger.checksum(at("seen/file")), "denied");
+    await expectFault(stranger.assemble([at("seen/file")], at("seen/whole"), 1), "denied");
+    await expectFault(stranger.setAttributes(at("seen/file"), { ...attributes, owner: "stranger" }), "denied");
+    await expectFault(stranger.setAttributes(at("seen/file"), { ...attributes, mode: 0o644 }), "denied");
   });
 
   it("reports a quota as full", async () => {
@@ -75,6 +91,78 @@ describe("HDFS", () => {
     // The DataNode hangs up in the middle of the upload. Now and then its reason is lost, and a retry gets it.
     const writeLarge = (): Promise<void> => storage.write(at("quota/large"), repeated(Buffer.alloc(1 << 20), 64));
     await vi.waitFor(() => expectFault(writeLarge(), "full"), { timeout: 60_000 });
+  });
+
+  it("reports a quota as full when a file is moved or assembled into it", async () => {
+    await storage.write(at("outside/piece"), Buffer.alloc(2048));
+    await administer("PUT", "tight", { op: "MKDIRS" });
+    await administer("PUT", "tight", { op: "SETQUOTA", namespacequota: "100", storagespacequota: "1024" });
+    await expectFault(storage.rename(at("outside/piece"), at("tight/moved")), "full");
+    await expectFault(storage.assemble([at("outside/piece")], at("tight/whole"), 1), "full");
+    expect([await storage.list(at("outside")), await storage.list(at("tight"))]).toEqual([[], []]);
+  });
+
+  it("gives two checksums one algorithm only if equal bytes then have equal values", async () => {
+    const bytes = randomBytes(7 * MEBIBYTE + 100);
+    const written = async (path: string, content: Buffer, mebibytes: number): Promise<string> => {
+      await storage.write(at(`sums/${path}`), content, { blockSize: mebibytes * MEBIBYTE });
+      return at(`sums/${path}`);
+    };
+    const joinedAt = async (cut: number): Promise<string> => {
+      const pieces = [await written("head", bytes.subarray(0, cut), 1), await written("tail", bytes.subarray(cut), 1)];
+      await storage.assemble(pieces, at(`sums/joined-${cut}`), 1);
+      return at(`sums/joined-${cut}`);
+    };
+    const small = await storage.checksum(await written("small", bytes, 1));
+    const single = await storage.checksum(await written("single", bytes, 8));
+    expect(await storage.checksum(await joinedAt(5 * MEBIBYTE))).toEqual(small);
+    expect(await storage.checksum(await written("roomier", bytes, 16))).toEqual(single);
+
+    const larger = await storage.checksum(await written("larger", bytes, 2));
+    const uneven = await storage.checksum(await joinedAt(5 * MEBIBYTE + 512));
+    const all = [small, single, larger, uneven];
+    expect(new Set(all.map((checksum) => checksum?.value)).size).toBe(4);
+    expect(new Set(all.map((checksum) => checksum?.algorithm)).size).toBe(4);
+
+    const other = await storage.checksum(await written("other", randomBytes(bytes.length), 1));
+    expect(other?.algorithm).toBe(small?.algorithm);
+    expect(other?.value).not.toBe(small?.value);
+    expect(await storage.checksum(await written("empty", Buffer.alloc(0), 1))).toBeDefined();
+  });
+
+  it("assembles more pieces than one URL can name", async () => {
+    const texts = Array.from({ length: 40 }, (_, index) => `${index};`);
+    const pieces = texts.map((text) => at(`${"long".repeat(50)}/${text}`));
+    await Promise.all(pieces.map((piece, index) => storage.write(piece, Buffer.from(`${index};`))));
+    await storage.assemble(pieces, at("many"), 1);
+    expect(String(await readAll(storage.read(at("many"))))).toBe(texts.join(""));
+  });
+
+  it("sets any owner, mode and ACL over any other, with the mask in the mode", async () => {
+    await storage.write(at("acl/file"), Buffer.from("x"));
+    const access = ["group::r--", "group:staff:-w-", "user:ann:rwx"];
+    const defaults = ["group::r-x", "mask::r--", "other::---", "user::rwx", "user:bob:rwx"].map(
+      (entry) => `default:${entry}`,
+    );
+    const steps: [number, string[]][] = [
+      [0o1750, [...defaults, ...access]],
+      [0o710, access],
+      [0o770, access],
+      [0o705, defaults],
+      [0o1770, ["group::r--"]],
+      [0o750, []],
+    ];
+    for (const [mode, acl] of steps) {
+      await storage.setAttributes(at("acl"), { owner: "ann", group: "staff", mode, acl });
+      expect(await storage.attributes(at("acl"))).toEqual({ owner: "ann", group: "staff", mode, acl });
+    }
+
+    await administer("PUT", "acl/file", { op: "MODIFYACLENTRIES", aclspec: "user:stranger:rw-,mask::---" });
+    const masked = await storage.attributes(at("acl/file"));
+    expect(masked).toMatchObject({ mode: 0o604, acl: ["group::r--", "user:stranger:rw-"] });
+    await storage.write(at("acl-copy"), Buffer.from("x"));
+    await storage.setAttributes(at("acl-copy"), masked);
+    expect(await storage.attributes(at("acl-copy"))).toEqual(masked);
   });
 
   it("leaves a default ACL in force on what it makes", async () => {

@@ -108,7 +108,7 @@ describe("a valid config", () => {
       source: { uris: ["thrift://a:1", "thrift://a:2"], user: "hive", timeoutMs: 90_000, connections: 2 },
       kafka: { brokers: ["one:1", "two:2"], replicationFactor: 3 },
       namespace: "dr-2",
-      storage: new Map([["hdfs://nn:8020", { webhdfs: "http://nn:9870", user: "hive" }]]),
+      storage: new Map([["hdfs://nn:8020", { webhdfs: ["http://nn:9870"], user: "hive" }]]),
       staging: "hdfs://nn:8020/skep/staging",
       stagingRetentionMs: 604_800_000,
       pollEveryMs: 500,
@@ -193,6 +193,13 @@ describe("finding the file", () => {
   });
 });
 
+describe("webhdfs", () => {
+  it.each(["[http://a:9870, http://b:9870/, http://a:9870]", '"http://a:9870, http://b:9870"'])("takes %s", (list) => {
+    const { storage } = load(yamlWith({ storage: `{ hdfs://pair: { webhdfs: ${list} } }` }));
+    expect(storage.get("hdfs://pair")).toEqual({ webhdfs: ["http://a:9870", "http://b:9870"] });
+  });
+});
+
 describe("the environment", () => {
   it("gives text, numbers, switches, lists and storage keys", () => {
     const top = {
@@ -245,6 +252,8 @@ describe("a mistake", () => {
     [{ staging: "hdfs://nn:8020/a" }, /staging is on hdfs:\/\/nn:8020, which has no entry.*add "hdfs:\/\/nn:8020"/],
     [{ staging: "file:/replica/" }, /externalBaseDir is the same as staging/],
     [{ storage: "{ hdfs://nn/a: { webhdfs: http://nn } }" }, /includes a path/],
+    [{ storage: "{ hdfs://nn: { webhdfs: [] } }" }, /webhdfs is an empty list/],
+    [{ storage: "{ hdfs://nn: { webhdfs: [http://a, b:9870] } }" }, /webhdfs is "b:9870"/],
     [{ storage: "{ hdfs://nn: { webhdfs: nn:9870 } }" }, /storage."hdfs:\/\/nn".webhdfs is "nn:9870"/],
     [{ storage: "{ hdfs://nn: { webhdfs: http://a }, hdfs://NN/: { webhdfs: http://b } }" }, /second entry/],
     [{ pollEvery: "100" }, /pollEvery is "100", which is not a duration/],

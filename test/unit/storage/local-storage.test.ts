@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import * as disk from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { openStorage } from "../../../libs/storage/open-storage.ts";
@@ -9,9 +9,10 @@ import { expectFault, readAll } from "../../contract/storage-contract.ts";
 
 vi.mock("node:fs/promises", async (original) => {
   const real = await original<typeof disk>();
-  return { ...real, readdir: vi.fn(real.readdir) };
+  return { ...real, readdir: vi.fn(real.readdir), open: vi.fn(real.open) };
 });
 
+const NOBODY = 65534;
 const storage = openStorage(new Map());
 let directory: string;
 const at = (path: string): string => `file://${directory}/${path}`;
@@ -88,7 +89,73 @@ describe("the local disk", () => {
   });
 });
 
+describe("a local disk that refuses", () => {
+  it.runIf(process.platform === "linux")("reports a disk that fills during a write as full", async () => {
+    // Every write to this device fails as on a full disk.
+    vi.mocked(disk.open).mockImplementationOnce(() => disk.open("/dev/full", "r+"));
+    expect((await expectFault(put("file"), "full")).remedy).toContain("Free some space");
+  });
+
+  it("reports a file that it may not read, write or give away as denied", async () => {
+    await put("file");
+    await disk.chmod(join(directory, "file"), 0o000);
+    await disk.writeFile(join(directory, "open"), "x");
+    await disk.chmod(directory, 0o555);
+    // Nothing is denied to root.
+    const isRoot = process.geteuid?.() === 0;
+    if (isRoot) process.seteuid?.(NOBODY);
+    try {
+      await expectFault(readAll(storage.read(at("file"))), "denied");
+      for (const path of ["file", "new", "new/below"]) await expectFault(put(path), "denied");
+      await expectFault(storage.rename(at("file"), at("moved")), "denied");
+      await expectFault(storage.setAttributes(at("open"), { owner: "0", group: "0", mode: 0o600, acl: [] }), "denied");
+    } finally {
+      if (isRoot) process.seteuid?.(0);
+      await disk.chmod(directory, 0o700);
+    }
+  });
+});
+
+describe("local attributes", () => {
+  const own = { owner: userInfo().username, group: String(userInfo().gid), mode: 0o600, acl: [] };
+
+  it("names the owner", async () => {
+    await put("file");
+    expect(await storage.attributes(at("file"))).toMatchObject({ owner: own.owner, acl: [] });
+  });
+
+  it.runIf(userInfo().uid === 0)("keeps an owner that has only a number", async () => {
+    await put("file");
+    await storage.setAttributes(at("file"), { ...own, owner: "54321", group: "54322" });
+    expect(await storage.attributes(at("file"))).toEqual({ ...own, owner: "54321", group: "54322" });
+  });
+
+  it("refuses an ACL, an unknown name and a link, and changes nothing", async () => {
+    await put("file");
+    await disk.symlink("file", join(directory, "link"));
+    const before = await storage.attributes(at("file"));
+    for (const [path, change, words] of [
+      ["file", { acl: ["user:ann:r--"] as string[] }, "no ACLs"],
+      ["file", { owner: "no-such-user" }, 'no user "no-such-user"'],
+      ["file", { group: "--help" }, 'no group "--help"'],
+      ["link", {}, "symbolic link"],
+    ] as const) {
+      const { problem } = await expectFault(storage.setAttributes(at(path), { ...own, ...change }), "invalid");
+      expect(problem).toContain(words);
+    }
+    expect(await storage.attributes(at("file"))).toEqual(before);
+  });
+});
+
 describe("openStorage", () => {
+  it("copies nothing within from one storage to another", async () => {
+    await put("file");
+    const both = openStorage(new Map([["hdfs://nn", { webhdfs: ["http://127.0.0.1:1"] }]]));
+    expect(await both.copyWithin("hdfs://nn/file", at("copy"))).toBe(false);
+    expect(await both.list(at(""))).toMatchObject([{ name: "file" }]);
+    await both.close();
+  });
+
   it.each([
     ["hdfs://nn:8020/a", 'Under `storage:` in skep.yaml, add "hdfs://nn:8020"'],
     ["s3a://bucket/a", "only hdfs:// and file:// are supported"],

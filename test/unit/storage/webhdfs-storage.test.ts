@@ -16,7 +16,7 @@ async function serve(listener: RequestListener, limits?: Partial<WebHdfsLimits>)
   const server = createServer(listener).listen(0, "127.0.0.1");
   await once(server, "listening");
   const webhdfs = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const storage = new WebHdfsStorage("hdfs://nn:8020", { webhdfs, user: "hive" }, limits);
+  const storage = new WebHdfsStorage("hdfs://nn:8020", { webhdfs: [webhdfs], user: "hive" }, limits);
   onTestFinished(async () => {
     await storage.close();
     server.close().closeAllConnections();
