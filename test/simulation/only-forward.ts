@@ -10,16 +10,24 @@ import type { World } from "./world.ts";
  * since applying all the later events again ends in the same state.
  */
 export class OnlyForward {
-  /** By uid and partition name: the last source event that the object was written for. */
+  /** By name and uid: the last source event that the object was written for. */
   private readonly events = new Map<string, bigint>();
   /** By the target's own id for a table: its highest committed write id that readers were shown. */
   private readonly commits = new Map<bigint | undefined, bigint>();
+  private readonly names = new Map<bigint | undefined, string>();
 
   constructor(private readonly world: World) {}
 
-  checkEvent(object: Table | Partition, partitionName: string, label: string): void {
-    // A renamed partition has both its names for a moment.
-    const key = `${uidOf(object)} ${partitionName}`;
+  /** While it is dirty, a table may have a stale copy under a former name, and a rename may bring that one back. */
+  followRename(table: Table, label: string): void {
+    const before = this.names.get(table.id) ?? label;
+    if (before !== label)
+      for (const key of this.events.keys()) if (key.startsWith(`${label} `)) this.events.delete(key);
+    this.names.set(table.id, label);
+  }
+
+  checkEvent(object: Table | Partition, label: string): void {
+    const key = `${label} ${uidOf(object)}`;
     const eventId = BigInt(object.parameters?.get("repl.last.id") ?? 0);
     const before = this.events.get(key) ?? 0n;
     if (eventId < before) this.world.fail(`Only if newer: ${label} went back from the event ${before} to ${eventId}.`);

@@ -80,8 +80,9 @@ export class Checker {
       for (const table of await tablesOf(world, "target", onTarget(world, database))) {
         const uid = uidOf(table);
         const places = await placesOf(world, "target", table);
-        this.onlyForward.checkEvent(table, "", label(table, ""));
-        for (const { owner, key } of places) this.onlyForward.checkEvent(owner, key, label(table, key));
+        this.onlyForward.followRename(table, label(table, ""));
+        this.onlyForward.checkEvent(table, label(table, ""));
+        for (const { owner, key } of places) this.onlyForward.checkEvent(owner, label(table, key));
         if (!isTransactional(table)) {
           await checkFiles(world, table, places, this.seen);
           continue;
