@@ -57,3 +57,8 @@ export function pathBelow(root: string, uri: string): string | undefined {
   const prefix = outer.endsWith("/") ? outer : `${outer}/`;
   return inner.startsWith(prefix) ? inner.slice(prefix.length) : undefined;
 }
+
+/** The bucket of an `s3a://` or `s3://` URI; undefined for any other. */
+export function bucketOf(uri: string): string | undefined {
+  return /^s3a?:\/\/([^/]*)/i.exec(uri)?.[1];
+}

@@ -1,0 +1,88 @@
+// Sets up the SDK. Only this file loads it, and only for the first request, so a service without S3 never pays for it.
+import { createHash } from "node:crypto";
+import type { S3, S3ClientConfig } from "@aws-sdk/client-s3";
+import type { S3Config } from "../../config/config.ts";
+import { faultOf, unavailable } from "./faults.ts";
+
+const DEFAULT_REGION = "us-east-1";
+const CONNECTION_TIMEOUT_MS = 10_000;
+const ROLE_TIMEOUT_MS = 15_000;
+
+export async function createClient(bucket: string, config: S3Config): Promise<S3> {
+  // The release is pinned to one that supports Node 20, so its notice about later ones is of no use to an operator.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+  const { S3 } = await import("@aws-sdk/client-s3");
+  // With a limit, reads that wait for their writes could take every connection that those writes need.
+  const agent = { maxSockets: Number.POSITIVE_INFINITY };
+  const client = new S3({
+    ...identityOf(config),
+    ...(config.roleArn !== undefined && { credentials: assumedRole(bucket, config, config.roleArn) }),
+    endpoint: config.endpoint,
+    forcePathStyle: config.pathStyle ?? config.endpoint !== undefined,
+    followRegionRedirects: true,
+    // Content-MD5 guards each upload, and many other servers refuse the SDK's newer checksums.
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+    // Bucket keeps the time. A socket's timeout would also count the time for which a reader is not reading.
+    requestHandler: { connectionTimeout: CONNECTION_TIMEOUT_MS, socketTimeout: 0, httpAgent: agent, httpsAgent: agent },
+  });
+  // Servers older than those checksums demand Content-MD5 on a bulk delete.
+  client.middlewareStack.add(
+    (next, { commandName }) =>
+      (call) => {
+        if (commandName === "DeleteObjectsCommand") {
+          const request = call.request as { headers: Record<string, string>; body: string };
+          request.headers["content-md5"] = contentMd5(request.body);
+        }
+        return next(call);
+      },
+    { step: "build" },
+  );
+  return client;
+}
+
+export function contentMd5(body: Uint8Array | string): string {
+  return createHash("md5").update(body).digest("base64");
+}
+
+/** Whether a request that is sent for one bucket may also name the other. */
+export function haveSameAccess(one: S3Config, other: S3Config): boolean {
+  const access = ({ endpoint, keys, profile, roleArn, stsEndpoint }: S3Config): string =>
+    JSON.stringify([endpoint, keys?.accessKeyId, keys?.secretAccessKey, profile, roleArn, stsEndpoint]);
+  return access(one) === access(other);
+}
+
+function identityOf({ region, keys, profile }: S3Config): Pick<S3ClientConfig, "region" | "credentials" | "profile"> {
+  return {
+    region: region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || DEFAULT_REGION),
+    // A copy, because the SDK writes into it.
+    credentials: keys && { ...keys },
+    profile,
+  };
+}
+
+/** The SDK keeps what this gives, and calls it again five minutes before that expires. */
+function assumedRole(bucket: string, config: S3Config, roleArn: string): S3ClientConfig["credentials"] {
+  const call = { action: `assume the role ${roleArn}`, bucket, config: { ...config, endpoint: config.stsEndpoint } };
+  return async () => {
+    const { STS } = await import("@aws-sdk/client-sts");
+    const client = new STS({ ...identityOf(config), endpoint: config.stsEndpoint });
+    try {
+      const { Credentials: given } = await client.assumeRole(
+        { RoleArn: roleArn, RoleSessionName: "skep" },
+        { abortSignal: AbortSignal.timeout(ROLE_TIMEOUT_MS) },
+      );
+      if (!given?.AccessKeyId || !given.SecretAccessKey) throw unavailable(call, "sent no credentials");
+      return {
+        accessKeyId: given.AccessKeyId,
+        secretAccessKey: given.SecretAccessKey,
+        sessionToken: given.SessionToken,
+        expiration: given.Expiration,
+      };
+    } catch (error) {
+      throw faultOf(call, error);
+    } finally {
+      client.destroy();
+    }
+  };
+}

@@ -1,0 +1,149 @@
+import { mapConcurrently } from "../../async/concurrency.ts";
+import type { S3Config } from "../../config/config.ts";
+import { type Content, checkModifiedAt, checkRemove, checkRename, pathOf } from "../requests.ts";
+import {
+  type Checksum,
+  type Entry,
+  type Range,
+  type Status,
+  type Storage,
+  StorageError,
+  type Traits,
+  type WriteOptions,
+} from "../storage.ts";
+import { bucketOf, parseUri } from "../uri.ts";
+import { Bucket, DEFAULT_LIMITS, type Place, type S3Limits } from "./bucket.ts";
+import { checksumOf } from "./checksum.ts";
+import { haveSameAccess } from "./client.ts";
+import { copyObject, isWhole, joinPieces, wholeOf } from "./copy.ts";
+import { download, requireFile, within } from "./download.ts";
+import { DIRECTORY, FOLDER_SUFFIX, givenTimeIn, isMarker, metadataFor, statusOf } from "./keys.ts";
+import { listChildren, listFilesBelow } from "./listing.ts";
+import { findFile, findFileOrDirectory, hasObjectsBelow } from "./lookup.ts";
+import { inTheWay, move } from "./move.ts";
+import { abortUploadsBelow, SMALLEST_PART } from "./multipart.ts";
+import { removeAll } from "./remove.ts";
+import { upload } from "./upload.ts";
+
+const TRAITS: Traits = { isObjectStore: true, hasLinks: false, assembles: true };
+const LOOKUPS_AT_ONCE = 8;
+
+/**
+ * Every configured bucket, under `s3a://` and `s3://` alike. A write is a single request, so it does not notice a
+ * directory of the same name, and nothing notices a file where a parent directory should be.
+ */
+export class S3Storage implements Storage {
+  readonly #buckets = new Map<string, Bucket>();
+
+  /** `configs` is by the bucket's name. */
+  constructor(configs: Map<string, S3Config>, limits: Partial<S3Limits> = {}) {
+    for (const [name, config] of configs) {
+      this.#buckets.set(name, new Bucket(name, config, { ...DEFAULT_LIMITS, ...limits }));
+    }
+  }
+
+  traitsOf(): Traits {
+    return TRAITS;
+  }
+
+  async status(uri: string): Promise<Status | undefined> {
+    const found = await findFileOrDirectory(this.#placeOf(uri), { action: `look up ${uri}` });
+    return found === "directory" ? { ...DIRECTORY } : found && statusOf(found);
+  }
+
+  async list(uri: string): Promise<Entry[]> {
+    return listChildren(this.#placeOf(uri), { action: `list ${uri}` });
+  }
+
+  async listBelow(uri: string, limit: number, signal?: AbortSignal): Promise<Entry[]> {
+    return listFilesBelow(this.#placeOf(uri), { action: `list ${uri}`, signal }, limit);
+  }
+
+  async *read(uri: string, signal?: AbortSignal, range?: Range): AsyncIterable<Uint8Array> {
+    yield* download(this.#placeOf(uri), { action: `read ${uri}`, signal }, range);
+  }
+
+  async write(uri: string, content: Content, { modifiedAt, signal }: WriteOptions = {}): Promise<void> {
+    checkModifiedAt(uri, modifiedAt);
+    await upload(this.#newPlaceOf(uri), { action: `write ${uri}`, signal }, content, metadataFor(modifiedAt));
+  }
+
+  async rename(from: string, to: string): Promise<void> {
+    checkRename(oneSpelling(from), oneSpelling(to));
+    await move(this.#placeOf(from), this.#newPlaceOf(to), { action: `move ${from} to ${to}` });
+  }
+
+  async remove(uri: string): Promise<void> {
+    checkRemove(uri);
+    await removeAll(this.#placeOf(uri), { action: `remove ${uri}` });
+  }
+
+  async copyWithin(from: string, to: string, options: WriteOptions & { range?: Range } = {}): Promise<boolean> {
+    if (bucketOf(from) === undefined || bucketOf(to) === undefined) return false;
+    const [source, target] = [this.#placeOf(from), this.#newPlaceOf(to)];
+    if (!haveSameAccess(source.bucket.config, target.bucket.config)) return false;
+    checkModifiedAt(to, options.modifiedAt);
+    const purpose = { action: `copy ${from} to ${to}`, signal: options.signal };
+    const object = await requireFile(source, purpose);
+    const piece = { bucket: source.bucket, object, ...within(object, options.range) };
+    // AWS copies a range only out of a larger object.
+    if (target.bucket.config.endpoint === undefined && !isWhole(piece) && object.length <= SMALLEST_PART) return false;
+    await copyObject(piece, target, purpose, metadataFor(options.modifiedAt));
+    return true;
+  }
+
+  async assemble(pieces: string[], to: string, modifiedAt: number): Promise<void> {
+    checkModifiedAt(to, modifiedAt);
+    for (const piece of pieces) checkRename(oneSpelling(piece), oneSpelling(to));
+    const target = this.#newPlaceOf(to);
+    const purpose = { action: `assemble ${to}` };
+    const found = await mapConcurrently(pieces, LOOKUPS_AT_ONCE, async (piece) =>
+      wholeOf(target.bucket, await requireFile(this.#placeOf(piece), { action: `assemble ${to} from ${piece}` })),
+    );
+    if (await hasObjectsBelow(target, purpose)) throw inTheWay(purpose);
+    await joinPieces(found, target, purpose, metadataFor(modifiedAt));
+  }
+
+  async givenTime(uri: string): Promise<number | undefined> {
+    const file = await findFile(this.#placeOf(uri), { action: `look up ${uri}` });
+    return file && (givenTimeIn(file.metadata) ?? statusOf(file).modifiedAt);
+  }
+
+  async checksum(uri: string): Promise<Checksum | undefined> {
+    return checksumOf(this.#placeOf(uri), { action: `get the checksum of ${uri}` });
+  }
+
+  async layout(): Promise<undefined> {}
+
+  async attributes(): Promise<undefined> {}
+
+  async setAttributes(): Promise<void> {}
+
+  async abortUploads(root: string, begunBefore: number): Promise<number> {
+    return abortUploadsBelow(this.#placeOf(root), { action: `abort the unfinished uploads in ${root}` }, begunBefore);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#buckets.values()].map((bucket) => bucket.close()));
+  }
+
+  #placeOf(uri: string): Place {
+    const bucket = this.#buckets.get(bucketOf(uri) ?? "");
+    if (bucket) return { bucket, key: pathOf(uri).slice(1) };
+    const remedy = `Under \`storage:\` in skep.yaml, add "${parseUri(uri).fileSystem}": { region: REGION }.`;
+    throw new StorageError("invalid", `No storage is configured for ${uri}.`, remedy);
+  }
+
+  /** Of something that is about to be made. */
+  #newPlaceOf(uri: string): Place {
+    const place = this.#placeOf(uri);
+    if (place.key === "") throw inTheWay({ action: `write ${uri}` });
+    if (!isMarker(place.key)) return place;
+    const problem = `Cannot write ${uri}: on S3, a name that ends with ${FOLDER_SUFFIX} stands for a directory.`;
+    throw new StorageError("invalid", problem, "Rename or delete the file on the source.");
+  }
+}
+
+function oneSpelling(uri: string): string {
+  return uri.replace(/^s3:/i, "s3a:");
+}
