@@ -9,6 +9,8 @@ export interface SandboxOptions {
   hdfs?: boolean;
   /** Keep the metadata in PostgreSQL, not in Derby. */
   postgres?: boolean;
+  /** Also start MinIO, and let both warehouses keep tables there. */
+  s3?: boolean;
   /** Outlive this process, until `stopSandbox`. */
   detached?: boolean;
   /** Use this Kafka, and start none. */
@@ -29,6 +31,7 @@ export interface SandboxInfo {
   kafkaBrokers: string[];
   redisUrl: string;
   hdfs?: HdfsInfo;
+  s3?: S3Info;
   /** The metastores' own databases, as `postgresql://` URLs, if they are in PostgreSQL. */
   postgres?: Record<Side, string>;
 }
@@ -38,6 +41,15 @@ export interface HdfsInfo {
   webhdfs: string;
   /** The superuser, who also owns everything that Hive writes. */
   user: string;
+}
+
+export interface S3Info {
+  endpoint: string;
+  region: string;
+  accessKeyId: string;
+  secretAccessKey: string;
+  /** Each side's bucket, as `s3a://source`. A table lies there only if its location, or its database's, says so. */
+  roots: Record<Side, string>;
 }
 
 export function forBothSides<Value>(valueFor: (side: Side) => Value): Record<Side, Value> {

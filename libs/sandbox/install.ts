@@ -1,13 +1,14 @@
-import type { SandboxOptions, Side } from "./info.ts";
+import type { S3Info, SandboxOptions, Side } from "./info.ts";
 import type { Database, Starter } from "./servers/context.ts";
 import { createDerbyDatabase, derbyTemplate } from "./servers/derby.ts";
 import { startKafka } from "./servers/kafka.ts";
+import { startMinio } from "./servers/minio.ts";
 import { startPostgres } from "./servers/postgres.ts";
 import { startRedis } from "./servers/redis.ts";
 import { compileSqlServer } from "./servers/sql-server.ts";
 import type { Progress } from "./tools/cache.ts";
-import { fetchHive, fetchKafka, type HiveRuntime, type JavaRuntime } from "./tools/jars.ts";
-import { findJava, findPostgres, findRedis } from "./tools/programs.ts";
+import { fetchHive, fetchKafka, fetchS3Client, type HiveRuntime, type JavaRuntime } from "./tools/jars.ts";
+import { findJava, findMinio, findPostgres, findRedis } from "./tools/programs.ts";
 
 /** What is installed and ready to start. */
 export interface Parts {
@@ -16,6 +17,7 @@ export interface Parts {
   redis: Starter<string>;
   kafka: Starter<string[]>;
   databases: Starter<Record<Side, Database>>;
+  s3: Starter<S3Info | undefined>;
 }
 
 /** Programs come before jars, so that a missing one is reported before the long download. */
@@ -23,12 +25,22 @@ export async function install(options: SandboxOptions, onProgress: Progress): Pr
   const java = await findJava(onProgress);
   const redis = await installRedis(options.redisUrl, onProgress);
   const postgres = options.postgres ? await findPostgres(onProgress) : undefined;
+  const minio = options.s3 ? await findMinio(onProgress) : undefined;
   const hive = await fetchHive(java, onProgress);
   const kafka = await installKafka(options.kafkaBrokers, java, onProgress);
   const sqlServer = await compileSqlServer(hive);
   const databases: Parts["databases"] =
     postgres === undefined ? await installDerby(hive, onProgress) : (context) => startPostgres(context, postgres, hive);
-  return { hive, sqlServer, redis, kafka, databases };
+  if (minio === undefined) return { hive, sqlServer, redis, kafka, databases, s3: async () => undefined };
+  const s3Client = await fetchS3Client(java, onProgress);
+  return {
+    hive: { ...hive, classPath: [...hive.classPath, s3Client] },
+    sqlServer: { ...sqlServer, classPath: [...sqlServer.classPath, s3Client] },
+    redis,
+    kafka,
+    databases,
+    s3: (context) => startMinio(context, minio),
+  };
 }
 
 async function installRedis(given: string | undefined, onProgress: Progress): Promise<Parts["redis"]> {

@@ -96,11 +96,12 @@ async function startServers(
   onProgress(`Starting the servers in ${path}`);
   const hdfs = onHdfs ? startHdfs(context, parts.hive) : undefined;
   const databases = parts.databases(context);
+  const minio = parts.s3(context);
 
   const startSide = async (side: Side): Promise<{ warehouse: Warehouse; sqlPort: number }> => {
-    const [storage, { [side]: database }, port] = await Promise.all([hdfs, databases, freePort()]);
+    const [storage, { [side]: database }, s3, port] = await Promise.all([hdfs, databases, minio, freePort()]);
     const root = `${storage?.uri ?? `file://${path}`}/${side}`;
-    const warehouse: Warehouse = { name: side, root, port, database, notifications: true };
+    const warehouse: Warehouse = { name: side, root, port, database, s3, notifications: true };
     await startMetastore(context, parts.hive, warehouse);
     onProgress(`The ${side} metastore is up`);
     return { warehouse, sqlPort: await startSqlServer(context, parts.sqlServer, warehouse) };
@@ -112,6 +113,7 @@ async function startServers(
     startSide("target"),
   ]);
 
+  const s3 = await minio;
   const sides = { source, target };
   const postgres = forBothSides((side) => sides[side].warehouse.database.serverUrl ?? "");
   return {
@@ -122,6 +124,7 @@ async function startServers(
     kafkaBrokers,
     redisUrl,
     ...(hdfs && { hdfs: await hdfs }),
+    ...(s3 && { s3 }),
     ...(postgres.source !== "" && { postgres }),
   };
 }

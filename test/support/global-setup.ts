@@ -27,6 +27,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
       ...containers,
       hdfs: true,
       postgres: true,
+      s3: true,
       onProgress: (line) => process.stderr.write(`sandbox: ${line}\n`),
     });
     stops.push(stop);

@@ -1,8 +1,10 @@
 import { join } from "node:path";
+import type { S3Info } from "../info.ts";
 import { LOOPBACK } from "../ports.ts";
 import type { Database } from "./context.ts";
 import { HDFS_CLIENT_SETTINGS } from "./hdfs.ts";
 import type { Settings } from "./jvm.ts";
+import { s3ClientSettings } from "./minio.ts";
 
 /** One warehouse. Its metastore and its SQL server get the same settings. */
 export interface Warehouse {
@@ -11,6 +13,7 @@ export interface Warehouse {
   root: string;
   port: number;
   database: Database;
+  s3?: S3Info;
   /** Whether it is set up as Skep needs a source to be. */
   notifications: boolean;
 }
@@ -110,6 +113,7 @@ export function hiveSettings(warehouse: Warehouse, home: string): Settings {
     "hadoop.tmp.dir": join(home, "hadoop"),
 
     ...HDFS_CLIENT_SETTINGS,
+    ...(warehouse.s3 && s3ClientSettings(warehouse.s3, home)),
     ...TRANSACTIONS,
     ...QUERIES,
   };

@@ -41,6 +41,11 @@ export async function fetchKafka(java: string, onProgress: Progress): Promise<Ja
   return { java, classPath: [join(await fetchJars("kafka", java, onProgress), "lib", "*")] };
 }
 
+/** Hadoop's client for `s3a://`, as an entry for the end of Hive's class path. */
+export async function fetchS3Client(java: string, onProgress: Progress): Promise<string> {
+  return join(await fetchJars("s3a", java, onProgress), "lib", "*");
+}
+
 async function fetchJars(
   name: string,
   java: string,

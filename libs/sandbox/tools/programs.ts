@@ -63,6 +63,14 @@ export function findRedis(onProgress: Progress): Promise<string> {
   return find({ title: name, executable: name, condaPackage: name, remedy, directories: searchPath }, onProgress);
 }
 
+export function findMinio(onProgress: Progress): Promise<string> {
+  const remedy = "Put the minio program on the PATH";
+  return find(
+    { title: "MinIO", executable: "minio", condaPackage: "minio-server", remedy, directories: searchPath },
+    onProgress,
+  );
+}
+
 /** The directory that holds `postgres`, `initdb` and `psql`. */
 export async function findPostgres(onProgress: Progress): Promise<string> {
   const postgres: Program = {

@@ -17,6 +17,7 @@ interface UpOptions {
   dir: string;
   hdfs?: boolean;
   postgres?: boolean;
+  s3?: boolean;
   json?: boolean;
 }
 
@@ -30,6 +31,7 @@ export function registerSandbox(program: Command): void {
     .description("Start two empty warehouses, Kafka and Redis, and write a skep.yaml for them")
     .option("--hdfs", "keep the tables on HDFS, not on the local disk")
     .option("--postgres", "keep the metadata in PostgreSQL, not in Derby")
+    .option("--s3", "also start MinIO, for tables with s3a:// locations")
     .addOption(directoryOption())
     .option("--json", "print the addresses as JSON")
     .action(up);
@@ -46,9 +48,9 @@ export function registerSandbox(program: Command): void {
   sandbox.command("down").description("Stop the sandbox and delete its data").addOption(directoryOption()).action(down);
 }
 
-async function up({ dir, hdfs, postgres, json }: UpOptions): Promise<void> {
+async function up({ dir, hdfs, postgres, s3, json }: UpOptions): Promise<void> {
   const onProgress = (line: string): void => void process.stderr.write(`${line}\n`);
-  const { info } = await startSandbox({ directory: dir, hdfs, postgres, detached: true, onProgress });
+  const { info } = await startSandbox({ directory: dir, hdfs, postgres, s3, detached: true, onProgress });
   const config = join(info.directory, CONFIG_FILE);
   await writeFile(config, stringify(sandboxConfig(info)));
   process.stdout.write(`${json ? JSON.stringify({ ...info, config }, null, 2) : describe(info, config)}\n`);
@@ -75,6 +77,7 @@ function describe(info: SandboxInfo, config: string): string {
     `  kafka    ${info.kafkaBrokers.join(",")}`,
     `  redis    ${info.redisUrl}`,
     ...(info.hdfs ? [`  webhdfs  ${info.hdfs.webhdfs}`] : []),
+    ...(info.s3 ? [`  s3       ${info.s3.endpoint}  ${Object.values(info.s3.roots).join(" ")}`] : []),
     "",
     "Try:",
     `  export SKEP_CONFIG=${config}${isDefault ? "" : ` SKEP_SANDBOX_DIR=${info.directory}`}`,
