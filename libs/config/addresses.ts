@@ -1,10 +1,11 @@
 // Readers for the addresses of servers and directories.
 import { hasFault } from "../storage/storage.ts";
-import { parseUri, type Uri } from "../storage/uri.ts";
-import type { WebHdfsConfig } from "./config.ts";
+import { bucketOf, inOneSpelling, parseUri, type Uri } from "../storage/uri.ts";
+import type { Config } from "./config.ts";
 import type { Setting } from "./setting.ts";
 
 const HOST_AND_PORT = /^(?:[\w.-]+|\[[0-9a-f:.]+\])(?::(\d+))?$/i;
+const BUCKET_NAME = /^[a-z0-9][a-z0-9._-]{1,253}[a-z0-9]$/;
 const HIGHEST_PORT = 65_535;
 
 export function readMetastoreUri(setting: Setting): string {
@@ -41,28 +42,38 @@ export function readWebHdfsUrl(setting: Setting): string {
   return url.origin + url.pathname.replace(/\/+$/, "");
 }
 
+export function readEndpoint(setting: Setting | undefined): string | undefined {
+  if (!setting) return undefined;
+  const url = urlOf(setting.text(), /^https?:\/\//i);
+  if (!url || url.href !== `${url.origin}/` || !isAuthority(url.host)) {
+    return setting.refuse("is not a server's address", "Write it as https://host:9000, with no credentials or path.");
+  }
+  return url.origin;
+}
+
 /** A key of `storage`. */
 export function readFileSystem(setting: Setting): string {
   const { fileSystem, path } = readUri(setting);
   if (fileSystem === "file://") setting.fail("is not needed", "Remove it: the local disk has no entry.");
   if (path !== "/") setting.refuse("includes a path", `Write "${fileSystem}": an entry is for a whole file system.`);
-  return fileSystem.toLowerCase();
+  return inOneSpelling(fileSystem).toLowerCase();
 }
 
 /** A directory on a file system that `storage` lets us reach. */
-export function readDirectory(setting: Setting, storage: Map<string, WebHdfsConfig>): string {
+export function readDirectory(setting: Setting, storage: Config["storage"]): string {
   const { fileSystem, path } = readUri(setting);
-  if (fileSystem !== "file://" && !storage.has(fileSystem.toLowerCase())) {
+  if (fileSystem !== "file://" && !storage.has(inOneSpelling(fileSystem).toLowerCase())) {
+    const entry = bucketOf(fileSystem) ? "{ region: REGION }" : '{ webhdfs: "http://NAMENODE:9870", user: hive }';
     setting.fail(
       `is on ${fileSystem}, which has no entry under storage`,
-      `Under \`storage:\`, add "${fileSystem}": { webhdfs: "http://NAMENODE:9870", user: hive }.`,
+      `Under \`storage:\`, add "${fileSystem}": ${entry}.`,
     );
   }
   return fileSystem + path;
 }
 
 function readUri(setting: Setting): Uri {
-  const remedy = "Write it as hdfs://host:port/path or file:///path.";
+  const remedy = "Write it as hdfs://host:port/path, s3a://bucket/path or file:///path.";
   let uri: Uri;
   try {
     uri = parseUri(setting.text());
@@ -71,6 +82,11 @@ function readUri(setting: Setting): Uri {
     setting.refuse('is not a URI with an absolute path free of ".."', remedy);
   }
   const [scheme, authority = ""] = uri.fileSystem.split("://");
+  const bucket = bucketOf(uri.fileSystem);
+  if (bucket !== undefined) {
+    if (!BUCKET_NAME.test(bucket)) setting.refuse("does not name a bucket, in lower case", remedy);
+    return uri;
+  }
   if (scheme !== "hdfs" && scheme !== "file") setting.refuse("is a kind of storage that is not supported yet", remedy);
   if (scheme === "file" && authority !== "") setting.refuse("has two slashes where a local path has three", remedy);
   if (scheme === "hdfs" && !isAuthority(authority)) setting.refuse("does not name a NameNode", remedy);

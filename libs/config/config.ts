@@ -6,8 +6,8 @@ export interface Config {
   redis: { url: string };
   /** Starts each topic name and Redis key, so that deployments can share servers. */
   namespace: string;
-  /** By URI prefix: `scheme://authority`. */
-  storage: Map<string, WebHdfsConfig>;
+  /** By URI prefix: `scheme://authority`. A bucket is always under `s3a://`. */
+  storage: Map<string, StorageConfig>;
   staging: string;
   stagingRetentionMs: number;
   /** How long the tailer waits after finding the log empty. */
@@ -34,9 +34,38 @@ export interface KafkaConfig {
   replicationFactor?: number;
 }
 
+export type StorageConfig = WebHdfsConfig | S3Config;
+
 export interface WebHdfsConfig {
   webhdfs: string;
   user?: string;
+}
+
+export const ENCRYPTIONS = ["AES256", "aws:kms"] as const;
+export const CANNED_ACLS = [
+  "private",
+  "bucket-owner-full-control",
+  "bucket-owner-read",
+  "authenticated-read",
+  "aws-exec-read",
+  "public-read",
+  "public-read-write",
+] as const;
+
+export interface S3Config {
+  /** Without it, AWS. */
+  endpoint?: string;
+  region?: string;
+  pathStyle?: boolean;
+  /** Without these and `profile`, the SDK looks in its usual places. */
+  keys?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
+  profile?: string;
+  /** Assumed with the credentials above. */
+  roleArn?: string;
+  stsEndpoint?: string;
+  encryption?: (typeof ENCRYPTIONS)[number];
+  kmsKeyId?: string;
+  acl?: (typeof CANNED_ACLS)[number];
 }
 
 export interface Policy {

@@ -1,15 +1,9 @@
 import { parseUri } from "../storage/uri.ts";
-import {
-  readBroker,
-  readDirectory,
-  readFileSystem,
-  readMetastoreUri,
-  readRedisUrl,
-  readWebHdfsUrl,
-} from "./addresses.ts";
-import type { Config, KafkaConfig, MetastoreConfig, WebHdfsConfig } from "./config.ts";
+import { readBroker, readDirectory, readMetastoreUri, readRedisUrl } from "./addresses.ts";
+import type { Config, KafkaConfig, MetastoreConfig } from "./config.ts";
 import { readPolicies } from "./policies.ts";
 import { type Environment, Setting } from "./setting.ts";
+import { readStorage } from "./storage-entries.ts";
 import { readCount, readDuration, readSafeName, readUser } from "./values.ts";
 import { readYamlFile } from "./yaml-file.ts";
 
@@ -109,19 +103,7 @@ function readKafka(setting: Setting): KafkaConfig {
   return replicationFactor === undefined ? { brokers } : { brokers, replicationFactor };
 }
 
-function readStorage(setting: Setting | undefined): Map<string, WebHdfsConfig> {
-  const storage = new Map<string, WebHdfsConfig>();
-  for (const { key, value } of setting?.entries() ?? []) {
-    const fileSystem = readFileSystem(key);
-    if (storage.has(fileSystem)) key.fail(`is a second entry for ${fileSystem}`, "Keep one of the two.");
-    const { required, optional } = value.section(["webhdfs", "user"]);
-    const webhdfs = readWebHdfsUrl(required("webhdfs", '"http://host:9870"'));
-    storage.set(fileSystem, { webhdfs, ...readUser(optional("user")) });
-  }
-  return storage;
-}
-
-function readStaging(setting: Setting, storage: Map<string, WebHdfsConfig>): string {
+function readStaging(setting: Setting, storage: Config["storage"]): string {
   const staging = readDirectory(setting, storage);
   if (parseUri(staging).path === "/") {
     setting.refuse(

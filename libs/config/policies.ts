@@ -1,4 +1,4 @@
-import { joinUri, pathBelow } from "../storage/uri.ts";
+import { inOneSpelling, joinUri, pathBelow } from "../storage/uri.ts";
 import { readDirectory } from "./addresses.ts";
 import type { Config, Policy } from "./config.ts";
 import type { Setting } from "./setting.ts";
@@ -78,7 +78,7 @@ function readPolicy(name: string, setting: Setting, { storage, staging }: Places
   const databases = [...new Set(required("databases", '[sales, "mart_*"]').list().map(readDatabasePattern))];
   const base = required("externalBaseDir", "hdfs://host:8020/replica");
   const externalBaseDir = readDirectory(base, storage);
-  if (externalBaseDir === staging) {
+  if (inOneSpelling(externalBaseDir) === inOneSpelling(staging)) {
     base.fail(
       "is the same as staging",
       "Give staging a directory of its own, so that it cannot be taken for a table's.",
@@ -151,5 +151,5 @@ function literalTargetsOf({ databases, rename }: Policy, setting: Setting): stri
 }
 
 function isWithin(root: string, uri: string): boolean {
-  return pathBelow(root, uri) !== undefined;
+  return pathBelow(inOneSpelling(root), inOneSpelling(uri)) !== undefined;
 }

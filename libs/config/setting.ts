@@ -12,7 +12,8 @@ export interface Source {
 
 const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g;
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Surrogate}\ufffd]/u;
-const MAY_HOLD_SECRET = /@|rediss?:|password.*[=:]/i;
+const MAY_HOLD_SECRET = /@|rediss?:|password.*[=:]|(secretAccessKey|sessionToken).*[=: ]/i;
+const SECRET_KEYS = ["accessKeyId", "secretAccessKey", "sessionToken"];
 const LONGEST_QUOTATION = 100;
 
 /**
@@ -59,7 +60,8 @@ export class Setting {
   /** Fails, quoting the value as it was written: what the environment put into it may be secret. */
   refuse(problem: string, remedy: string): never {
     const written = String(this.#value);
-    const secret = this.#path[0] === "redis" || MAY_HOLD_SECRET.test(written);
+    const secret =
+      this.#path[0] === "redis" || SECRET_KEYS.includes(this.#path[2] ?? "") || MAY_HOLD_SECRET.test(written);
     this.fail(secret ? problem : `is ${quote(written)}, which ${problem}`, remedy);
   }
 

@@ -13,7 +13,10 @@ export interface SandboxConfig {
 /** The contents of a skep.yaml that replicates every database from the sandbox's source to its target. */
 export function sandboxConfig(info: SandboxInfo): SandboxConfig {
   const { hdfs, s3 } = info;
-  const storage = { ...(hdfs && { [hdfs.uri]: { webhdfs: hdfs.webhdfs, user: hdfs.user } }), ...(s3 && bucketEntries(s3)) };
+  const storage = {
+    ...(hdfs && { [hdfs.uri]: { webhdfs: hdfs.webhdfs, user: hdfs.user } }),
+    ...(s3 && bucketEntries(s3)),
+  };
   return {
     source: { metastore: info.metastores.source },
     target: { metastore: info.metastores.target },

@@ -44,6 +44,7 @@ export const localStorage: Storage = {
   layout: noneKept,
   attributes,
   setAttributes,
+  abortUploads: async () => 0,
   close: async () => {},
 };
 

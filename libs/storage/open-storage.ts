@@ -1,18 +1,21 @@
-import type { WebHdfsConfig } from "../config/config.ts";
+import type { S3Config, StorageConfig } from "../config/config.ts";
 import { localStorage } from "./local-storage.ts";
+import { S3Storage } from "./s3/s3-storage.ts";
 import { type Storage, StorageError } from "./storage.ts";
-import { parseUri } from "./uri.ts";
+import { bucketOf, parseUri } from "./uri.ts";
 import { WebHdfsStorage } from "./webhdfs-storage.ts";
 
-const S3_SCHEME = /^s3a?:/i;
-
-/** The local disk and every configured HDFS as one Storage. It connects on first use. */
-export function openStorage(entries: Map<string, WebHdfsConfig>): Storage {
+/** The local disk and every configured HDFS and bucket as one Storage. It connects on first use. */
+export function openStorage(entries: Map<string, StorageConfig>): Storage {
   const storages = new Map<string, Storage>([["file://", localStorage]]);
+  const buckets = new Map<string, S3Config>();
   for (const [prefix, config] of entries) {
     const { fileSystem } = parseUri(prefix);
-    storages.set(fileSystem.toLowerCase(), new WebHdfsStorage(fileSystem, config));
+    if ("webhdfs" in config) storages.set(fileSystem.toLowerCase(), new WebHdfsStorage(fileSystem, config));
+    else buckets.set(bucketOf(fileSystem) ?? "", config);
   }
+  const s3 = new S3Storage(buckets);
+  for (const bucket of buckets.keys()) storages.set(`s3a://${bucket}`, s3).set(`s3://${bucket}`, s3);
 
   function storageOf(uri: string): Storage {
     const { fileSystem } = parseUri(uri);
@@ -34,9 +37,7 @@ export function openStorage(entries: Map<string, WebHdfsConfig>): Storage {
     remove: async (uri) => storageOf(uri).remove(uri),
     async copyWithin(from, to, options) {
       const storage = storageOf(to);
-      // Two buckets may lie on one server, which only the destination's storage can tell.
-      if (storage !== storageOf(from) && !(S3_SCHEME.test(from) && S3_SCHEME.test(to))) return false;
-      return storage.copyWithin(from, to, options);
+      return storage === storageOf(from) && storage.copyWithin(from, to, options);
     },
     assemble: async (pieces, to, modifiedAt) => storageOf(to).assemble(pieces, to, modifiedAt),
     givenTime: async (uri) => storageOf(uri).givenTime(uri),
@@ -44,6 +45,7 @@ export function openStorage(entries: Map<string, WebHdfsConfig>): Storage {
     layout: async (uri) => storageOf(uri).layout(uri),
     attributes: async (uri) => storageOf(uri).attributes(uri),
     setAttributes: async (uri, attributes) => storageOf(uri).setAttributes(uri, attributes),
+    abortUploads: async (root, begunBefore) => storageOf(root).abortUploads(root, begunBefore),
     async close() {
       await Promise.all([...storages.values()].map((storage) => storage.close()));
     },
@@ -52,8 +54,9 @@ export function openStorage(entries: Map<string, WebHdfsConfig>): Storage {
 
 function remedyForUnknown(fileSystem: string): string {
   if (fileSystem.startsWith("file:")) return "Write a local path with three slashes, as in file:///data.";
+  if (bucketOf(fileSystem)) return `Under \`storage:\` in skep.yaml, add "${fileSystem}": { region: REGION }.`;
   if (!fileSystem.startsWith("hdfs:")) {
-    return `There can be no \`storage:\` entry for "${fileSystem}" yet: only hdfs:// and file:// are supported.`;
+    return `There can be no \`storage:\` entry for "${fileSystem}" yet: only hdfs://, s3a://, s3:// and file:// are supported.`;
   }
   return `Under \`storage:\` in skep.yaml, add "${fileSystem}": { webhdfs: "http://NAMENODE:9870", user: hive }.`;
 }

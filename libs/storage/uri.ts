@@ -62,3 +62,8 @@ export function pathBelow(root: string, uri: string): string | undefined {
 export function bucketOf(uri: string): string | undefined {
   return /^s3a?:\/\/([^/]*)/i.exec(uri)?.[1];
 }
+
+/** For comparing places: `s3://` and `s3a://` lead to the same objects. */
+export function inOneSpelling(uri: string): string {
+  return uri.replace(/^s3:/i, "s3a:");
+}

@@ -149,6 +149,10 @@ export class WebHdfsStorage implements Storage {
     return setAttributes(this.#client, uri, attributes);
   }
 
+  async abortUploads(): Promise<number> {
+    return 0;
+  }
+
   close(): Promise<void> {
     return this.#client.close();
   }

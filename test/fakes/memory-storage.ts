@@ -171,6 +171,7 @@ export function createMemoryStorage(
       mustFind(uri).attributes = { ...attributes, acl: [...attributes.acl].sort() };
     },
 
+    abortUploads: async () => 0,
     async close() {},
   };
 }

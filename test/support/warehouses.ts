@@ -1,7 +1,9 @@
 import pg from "pg";
+import { parseConfig } from "../../libs/config/load-config.ts";
 import type { Metastore } from "../../libs/metastore/metastore.ts";
 import type { Table, TableName } from "../../libs/metastore/objects.ts";
 import { connectMetastore } from "../../libs/metastore/thrift-metastore.ts";
+import { sandboxConfig } from "../../libs/sandbox/config.ts";
 import { forBothSides, type SandboxInfo, type Side } from "../../libs/sandbox/info.ts";
 import { runSql } from "../../libs/sandbox/sql.ts";
 import { listFiles } from "../../libs/storage/manifests.ts";
@@ -41,12 +43,12 @@ export class Warehouses {
   readonly storage: Storage;
 
   constructor(readonly info: SandboxInfo) {
-    const { hdfs, metastores } = info;
+    const { metastores } = info;
     this.metastores = forBothSides((side) =>
       connectMetastore({ uris: [metastores[side]], timeoutMs: 60_000, connections: 8 }, side),
     );
     this.writers = forBothSides((side) => connectWriter(metastores[side]));
-    this.storage = openStorage(new Map(hdfs ? [[hdfs.uri, hdfs]] : []));
+    this.storage = openStorage(parseConfig(sandboxConfig(info), "the sandbox").storage);
   }
 
   sql(side: Side, ...statements: string[]): Promise<string[]> {

@@ -16,7 +16,8 @@
       <artifactId>hadoop-aws</artifactId>
       <version>3.4.3</version>
       <exclusions>
-        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>software.amazon.awssdk</groupId><artifactId>bundle</artifactId></exclusion>
+        <exclusion><groupId>org.wildfly.openssl</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
 

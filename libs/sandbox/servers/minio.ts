@@ -46,6 +46,8 @@ export function s3ClientSettings(s3: S3Info, home: string): Settings {
     "fs.s3a.connection.ssl.enabled": false,
     "fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
     "fs.s3a.buffer.dir": join(home, "s3a"),
+    // The default stream reads ahead on many threads, which small files do not repay.
+    "fs.s3a.input.stream.type": "classic",
     // For each bucket, because Hive hides the general keys from its jobs.
     ...Object.fromEntries(
       SIDES.flatMap((bucket) => [

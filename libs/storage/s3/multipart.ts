@@ -76,7 +76,10 @@ async function uploadsBelow({ bucket, key }: Place, purpose: Purpose, begunBefor
       if (isOld && (Key === key || Key.startsWith(prefixOf(key)))) uploads.push({ Bucket: bucket.name, Key, UploadId });
     }
     if (!page.IsTruncated) return uploads;
-    const next = { KeyMarker: decodeKey(page.NextKeyMarker, page.EncodingType), UploadIdMarker: page.NextUploadIdMarker };
+    const next = {
+      KeyMarker: decodeKey(page.NextKeyMarker, page.EncodingType),
+      UploadIdMarker: page.NextUploadIdMarker,
+    };
     if (next.KeyMarker === after.KeyMarker && next.UploadIdMarker === after.UploadIdMarker) {
       throw unavailable(bucket.call(purpose.action), "sent the same page of uploads twice");
     }

@@ -38,7 +38,9 @@ export async function deleteKeys(bucket: Bucket, purpose: Purpose, keys: string[
   ];
   await mapConcurrently(batches, DELETES_AT_ONCE, async (batch) => {
     if (batch.length === 1) {
-      await bucket.ask(purpose, (client, options) => client.deleteObject({ Bucket: bucket.name, Key: batch[0] }, options));
+      await bucket.ask(purpose, (client, options) =>
+        client.deleteObject({ Bucket: bucket.name, Key: batch[0] }, options),
+      );
       return;
     }
     const Delete = { Objects: batch.map((Key) => ({ Key })), Quiet: true };

@@ -1,5 +1,6 @@
 import { mapConcurrently } from "../../async/concurrency.ts";
 import type { S3Config } from "../../config/config.ts";
+import { checkAssemble, checkRange } from "../piece-requests.ts";
 import { type Content, checkModifiedAt, checkRemove, checkRename, pathOf } from "../requests.ts";
 import {
   type Checksum,
@@ -11,7 +12,7 @@ import {
   type Traits,
   type WriteOptions,
 } from "../storage.ts";
-import { bucketOf, parseUri } from "../uri.ts";
+import { bucketOf, inOneSpelling, parseUri } from "../uri.ts";
 import { Bucket, DEFAULT_LIMITS, type Place, type S3Limits } from "./bucket.ts";
 import { checksumOf } from "./checksum.ts";
 import { haveSameAccess } from "./client.ts";
@@ -60,6 +61,7 @@ export class S3Storage implements Storage {
   }
 
   async *read(uri: string, signal?: AbortSignal, range?: Range): AsyncIterable<Uint8Array> {
+    checkRange(uri, range);
     yield* download(this.#placeOf(uri), { action: `read ${uri}`, signal }, range);
   }
 
@@ -69,7 +71,7 @@ export class S3Storage implements Storage {
   }
 
   async rename(from: string, to: string): Promise<void> {
-    checkRename(oneSpelling(from), oneSpelling(to));
+    checkRename(inOneSpelling(from), inOneSpelling(to));
     await move(this.#placeOf(from), this.#newPlaceOf(to), { action: `move ${from} to ${to}` });
   }
 
@@ -83,6 +85,7 @@ export class S3Storage implements Storage {
     const [source, target] = [this.#placeOf(from), this.#newPlaceOf(to)];
     if (!haveSameAccess(source.bucket.config, target.bucket.config)) return false;
     checkModifiedAt(to, options.modifiedAt);
+    checkRange(from, options.range);
     const purpose = { action: `copy ${from} to ${to}`, signal: options.signal };
     const object = await requireFile(source, purpose);
     const piece = { bucket: source.bucket, object, ...within(object, options.range) };
@@ -93,8 +96,7 @@ export class S3Storage implements Storage {
   }
 
   async assemble(pieces: string[], to: string, modifiedAt: number): Promise<void> {
-    checkModifiedAt(to, modifiedAt);
-    for (const piece of pieces) checkRename(oneSpelling(piece), oneSpelling(to));
+    checkAssemble(pieces.map(inOneSpelling), inOneSpelling(to), modifiedAt);
     const target = this.#newPlaceOf(to);
     const purpose = { action: `assemble ${to}` };
     const found = await mapConcurrently(pieces, LOOKUPS_AT_ONCE, async (piece) =>
@@ -142,8 +144,4 @@ export class S3Storage implements Storage {
     const problem = `Cannot write ${uri}: on S3, a name that ends with ${FOLDER_SUFFIX} stands for a directory.`;
     throw new StorageError("invalid", problem, "Rename or delete the file on the source.");
   }
-}
-
-function oneSpelling(uri: string): string {
-  return uri.replace(/^s3:/i, "s3a:");
 }

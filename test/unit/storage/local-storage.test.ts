@@ -91,7 +91,8 @@ describe("the local disk", () => {
 describe("openStorage", () => {
   it.each([
     ["hdfs://nn:8020/a", 'Under `storage:` in skep.yaml, add "hdfs://nn:8020"'],
-    ["s3a://bucket/a", "only hdfs:// and file:// are supported"],
+    ["s3a://bucket/a", 'Under `storage:` in skep.yaml, add "s3a://bucket"'],
+    ["gs://bucket/a", "only hdfs://, s3a://, s3:// and file:// are supported"],
     ["file://data/a", "three slashes"],
   ])("says what %s needs", async (uri, remedy) => {
     expect((await expectFault(storage.status(uri), "invalid")).remedy).toContain(remedy);
