@@ -268,7 +268,8 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
     describePieces(bench);
     describeDetails(bench);
 
-    it.each(AWKWARD_NAMES)("keeps the name %j exact", async (name) => {
+    it.for(AWKWARD_NAMES)("keeps the name %j exact", async (name, { skip }) => {
+      skip(bench.isObjectStore && name.endsWith("_$folder$"), "that name stands for a directory");
       await storage.write(at(`${name}/${name}`), Buffer.from(name), { modifiedAt: 5000 });
       expect(await namesIn("")).toEqual([name]);
       expect(await storage.list(at(name))).toMatchObject([{ name }]);

@@ -85,7 +85,8 @@ export class Deployment {
 
   start(...options: string[]): Running {
     const timeout = options[0] === "run" ? undefined : COMMAND_LIMIT_MS;
-    const running = launch(process.execPath, [BUILT, ...options], { env: { SKEP_CONFIG: this.configFile }, timeout });
+    const env = { SKEP_CONFIG: this.configFile, AWS_EC2_METADATA_DISABLED: "true" };
+    const running = launch(process.execPath, [BUILT, ...options], { env, timeout });
     this.processes.add(running);
     void running.ended.then(() => this.processes.delete(running));
     return running;

@@ -12,6 +12,8 @@ type Stop = () => Promise<unknown>;
 
 /** Gives the tests their servers. One that cannot be started fails the run: no test is skipped for want of it. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
+  // Every test gives the AWS SDK its keys. Should one forget, the SDK must not ask the machine for its role.
+  process.env.AWS_EC2_METADATA_DISABLED = "true";
   const stops: Stop[] = [];
   const teardown = async (): Promise<void> => {
     for (const stop of stops.toReversed()) await stop();

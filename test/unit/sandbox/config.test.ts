@@ -28,3 +28,9 @@ test("says how to reach HDFS", () => {
     "hdfs://127.0.0.1:7": { webhdfs: "http://127.0.0.1:8", user: "ada" },
   });
 });
+
+test("has an entry for each bucket", () => {
+  const entry = { endpoint: "http://127.0.0.1:9", region: "us-east-1", accessKeyId: "id", secretAccessKey: "key" };
+  const s3 = { ...entry, roots: { source: "s3a://source", target: "s3a://target" } };
+  expect(sandboxConfig({ ...info, s3 }).storage).toEqual({ "s3a://source": entry, "s3a://target": entry });
+});
