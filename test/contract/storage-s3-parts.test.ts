@@ -80,8 +80,13 @@ describe("large objects on S3", () => {
   it("pipes more reads into writes than the budget has parts", async () => {
     await storage.write(at("piped/original"), bytes);
     const copies = Array.from({ length: 12 }, (_, index) => at(`piped/${index}`));
-    await Promise.all(copies.map((copy) => storage.write(copy, storage.read(at("piped/original")))));
-    for (const copy of copies) await expectChecksum(copy, "md5-of-8388608-byte-parts", bytes);
+    // Each from another offset, so that a buffer that two writes shared would show.
+    const from = (offset: number): AsyncIterable<Uint8Array> =>
+      storage.read(at("piped/original"), undefined, { offset, length: bytes.length });
+    await Promise.all(copies.map((copy, offset) => storage.write(copy, from(offset))));
+    for (const [offset, copy] of copies.entries()) {
+      await expectChecksum(copy, "md5-of-8388608-byte-parts", bytes.subarray(offset));
+    }
   });
 
   it("aborts an upload whose content fails or whose signal is aborted", async () => {

@@ -8,6 +8,8 @@ const UNBUDGETED_BYTES = 256 * 1024;
 
 /** One for the process, however many buckets and writes it has. */
 const partBuffers = new Budget(LARGEST_PART);
+/** Left to the collector, used buffers pile up to several times the budget. Weak, so an idle process keeps none. */
+const spareBuffers: WeakRef<Uint8Array>[] = [];
 
 export interface Part {
   /** From 1. */
@@ -58,10 +60,9 @@ export async function* partsOf(
       for (let rest = chunk; rest.length > 0; ) {
         if (filled === sizeOfPart(number)) yield handOver(false);
         if (filled === buffer.length) {
-          release = await partBuffers.take(sizeOfPart(number), signal);
-          const whole = Buffer.allocUnsafe(sizeOfPart(number));
-          whole.set(buffer);
-          buffer = whole;
+          const lent = await borrow(sizeOfPart(number), signal);
+          lent.buffer.set(buffer);
+          ({ buffer, release } = lent);
         }
         const taken = rest.subarray(0, buffer.length - filled);
         buffer.set(taken, filled);
@@ -73,4 +74,19 @@ export async function* partsOf(
   } finally {
     release();
   }
+}
+
+async function borrow(size: number, signal: AbortSignal): Promise<{ buffer: Uint8Array; release(): void }> {
+  const giveBack = await partBuffers.take(size, signal);
+  let spare: Uint8Array | undefined;
+  while (spareBuffers.length > 0 && spare?.length !== size) spare = spareBuffers.pop()?.deref();
+  let held: Uint8Array | undefined = spare?.length === size ? spare : Buffer.allocUnsafe(size);
+  return {
+    buffer: held,
+    release() {
+      if (held) spareBuffers.push(new WeakRef(held));
+      held = undefined;
+      giveBack();
+    },
+  };
 }
