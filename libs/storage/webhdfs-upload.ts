@@ -3,6 +3,7 @@ import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import { setImmediate } from "node:timers/promises";
+import { delayWriteErrors } from "./late-write-errors.ts";
 import type { Content } from "./requests.ts";
 
 export interface UploadAnswer {
@@ -39,6 +40,7 @@ export class Uploader {
       // Bytes sent to a DataNode that has refused the file reset the connection, and its reason is lost with that.
       headers: { "content-type": "application/octet-stream", expect: "100-continue" },
     });
+    request.on("socket", delayWriteErrors);
     const over = new AbortController();
     this.#requests.add(request);
     try {

@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { afterAll, describe, expect, it, vi } from "vitest";
+import { afterAll, describe, expect, it } from "vitest";
 import { openStorage } from "../../libs/storage/open-storage.ts";
 import { joinUri, parseUri } from "../../libs/storage/uri.ts";
 import { WebHdfsStorage } from "../../libs/storage/webhdfs-storage.ts";
@@ -88,9 +88,8 @@ describe("HDFS", () => {
     await administer("PUT", "quota", { op: "MKDIRS" });
     await administer("PUT", "quota", { op: "SETQUOTA", namespacequota: "100", storagespacequota: "1024" });
     await expectFault(storage.write(at("quota/small"), Buffer.from("x")), "full");
-    // The DataNode hangs up in the middle of the upload. Now and then its reason is lost, and a retry gets it.
-    const writeLarge = (): Promise<void> => storage.write(at("quota/large"), repeated(Buffer.alloc(1 << 20), 64));
-    await vi.waitFor(() => expectFault(writeLarge(), "full"), { timeout: 60_000 });
+    // The DataNode hangs up in the middle of the upload.
+    await expectFault(storage.write(at("quota/large"), repeated(Buffer.alloc(1 << 20), 64)), "full");
   });
 
   it("reports a quota as full when a file is moved or assembled into it", async () => {
