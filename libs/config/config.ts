@@ -37,7 +37,8 @@ export interface KafkaConfig {
 export type StorageConfig = WebHdfsConfig | S3Config;
 
 export interface WebHdfsConfig {
-  webhdfs: string;
+  /** The HTTP address of each NameNode. */
+  webhdfs: string[];
   user?: string;
 }
 

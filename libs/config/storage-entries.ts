@@ -32,7 +32,7 @@ export function readStorage(setting: Setting | undefined): Config["storage"] {
 
 function readWebHdfs(setting: Setting): WebHdfsConfig {
   const { required, optional } = setting.section(["webhdfs", "user"]);
-  const webhdfs = readWebHdfsUrl(required("webhdfs", '"http://host:9870"'));
+  const webhdfs = [...new Set(required("webhdfs", '"http://host:9870"').list().map(readWebHdfsUrl))];
   return { webhdfs, ...readUser(optional("user")) };
 }
 
