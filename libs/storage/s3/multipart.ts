@@ -62,7 +62,7 @@ export async function abortUploadsBelow(root: Place, purpose: Purpose, begunBefo
 }
 
 async function uploadsBelow({ bucket, key }: Place, purpose: Purpose, begunBefore: number): Promise<Upload[]> {
-  // MinIO takes a prefix for a whole key, but lists all of a bucket's uploads when given none.
+  // MinIO takes a prefix for a whole key. Given none, it lists the uploads that were begun since it started.
   const Prefix = bucket.config.endpoint === undefined ? key : undefined;
   const listing = { Bucket: bucket.name, Prefix, MaxUploads: bucket.limits.pageSize, EncodingType: "url" as const };
   const uploads: Upload[] = [];
