@@ -57,3 +57,13 @@ export function pathBelow(root: string, uri: string): string | undefined {
   const prefix = outer.endsWith("/") ? outer : `${outer}/`;
   return inner.startsWith(prefix) ? inner.slice(prefix.length) : undefined;
 }
+
+/** The bucket of an `s3a://` or `s3://` URI; undefined for any other. */
+export function bucketOf(uri: string): string | undefined {
+  return /^s3a?:\/\/([^/]*)/i.exec(uri)?.[1];
+}
+
+/** For comparing places: `s3://` and `s3a://` lead to the same objects. */
+export function inOneSpelling(uri: string): string {
+  return uri.replace(/^s3:/i, "s3a:");
+}
