@@ -61,7 +61,10 @@ export class Staging {
   async describe(batch: string): Promise<{ throughEventId: bigint; changes: number } | undefined> {
     if ((await this.storage.status(this.uri(batch, FINISHED_DUMP))) === undefined) return undefined;
     const metadata = await this.parse(batch, METADATA, (bytes) => JSON.parse(String(bytes)));
+    // Garbage must not pass for a newer format, which the applier waits on and does not repair.
+    if (!Number.isInteger(metadata?.format)) throw this.damaged(batch);
     checkFormat(metadata.format, `The batch ${this.uri(batch)}`);
+    if (!/^\d+$/.test(metadata.throughEventId)) throw this.damaged(batch);
     return { throughEventId: BigInt(metadata.throughEventId), changes: metadata.changes };
   }
 
