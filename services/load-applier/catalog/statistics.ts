@@ -5,14 +5,16 @@ import { encodeObject } from "../../../libs/metastore/serialize.ts";
 import type { ColumnStatistics } from "../../../libs/metastore/statistics.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
 import { isPartitioned } from "../../../libs/rules/table-kind.ts";
-import type { Context } from "../context.ts";
+import { withRetries } from "../attempt.ts";
+import type { Work } from "../context.ts";
 
 const PARTITIONS_AT_ONCE = 4;
 
 const bytesOf = (statistics: ColumnStatistics): Buffer => encodeObject("ColumnStatistics", statistics);
 
 /** The target never claims that they are accurate, so it plans queries with them but answers none from them. */
-export async function putStatistics({ target }: Context, replica: Table, all: Statistics[]): Promise<void> {
+export async function putStatistics(work: Work, replica: Table, all: Statistics[]): Promise<void> {
+  const { target } = work;
   const name = nameOf(replica);
   const types = new Map(replica.sd?.cols?.map((column) => [column.name, column.type]));
   if (all.length === 0 || types.size === 0) return;
@@ -32,8 +34,11 @@ export async function putStatistics({ target }: Context, replica: Table, all: St
       .filter((column) => !columns.some(({ colName }) => colName === column));
     // A partition is left out while its files cannot be listed.
     if (changed.length > 0 && (partition === "" || (await target.partitions(name, [partition])).length > 0)) {
-      await target.setColumnStatistics(name, partition, changed);
+      // Not by comparing again: a call that failed half way leaves equal figures, and the server's claim to them.
+      await withRetries(work, () => target.setColumnStatistics(name, partition, changed));
     }
-    if (surplus.length > 0) await target.deleteColumnStatistics(name, partition, surplus);
+    if (surplus.length > 0) {
+      await withRetries(work, async () => void (await target.deleteColumnStatistics(name, partition, surplus)));
+    }
   });
 }
