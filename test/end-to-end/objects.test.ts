@@ -207,16 +207,21 @@ test("views follow, and what is not replicated is named", async () => {
     "create view plain as select id from base",
   );
   await skep.sync();
+  const lastId = await source.currentEventId();
   await expect(sql("create view plain as select day from base")).rejects.toThrow("exists");
+  expect((await source.notifications(lastId, 1000)).filter(({ dbName }) => dbName === database)).toEqual([]);
   await sql(
     "create view parted partitioned on (day) as select id, day from base",
     "alter view plain rename to renamed",
     "alter view renamed as select day from base",
-    "create materialized view summary disable rewrite as select id from base",
+    "create materialized view draft disable rewrite as select id from base",
     "insert into base values (2, 'tue')",
-    "alter materialized view summary rebuild",
+    "alter materialized view draft rebuild",
+    // Last, since Hive 4.2 cannot rebuild one that was renamed.
+    "alter table draft rename to summary",
     "create temporary table brief (id int)",
     "insert into brief values (1)",
+    "drop table brief",
   );
   // Over Thrift, since the listener of Hive 4.2 fails the SQL for it.
   await source.addPartitions(name("parted"), [{ dbName: database, tableName: "parted", values: ["mon"] }]);

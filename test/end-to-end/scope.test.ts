@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { externalTable, insertOnlyTable } from "../support/catalog.ts";
+import { externalTable, insertOnlyTable, partition } from "../support/catalog.ts";
 import { Deployment } from "../support/deployment.ts";
 import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 
@@ -44,27 +44,32 @@ test("a database is replicated under another name, and is kept if it leaves the 
   expect((await skep.status()).skipped).toEqual([{ name: replica, reason: expect.stringContaining("no longer") }]);
 });
 
-test("an empty database on the target is taken over; one with a view, or another's replica, is refused", async () => {
+test("an empty database on the target is taken over; one with a view or a table, or another's replica, is refused", async () => {
   const { skep, database, sql } = await deploy();
-  const taken = `${database}_taken`;
+  const [taken, filled] = [`${database}_taken`, `${database}_filled`];
   await sql(
     "create external table notes (id int)",
     `create database ${taken}`,
     `create external table ${taken}.notes (id int)`,
+    `create database ${filled}`,
   );
   await hive.sql(
     "target",
     `create database ${database}`,
     `create database ${taken}`,
     `create view ${taken}.theirs as select 1 as id`,
+    `create database ${filled}`,
+    `create external table ${filled}.theirs (id int)`,
   );
-  const before = await target.database(taken);
-  expect(await skep.run("sync")).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining(`database ${taken} is not empty`),
-  });
+  const theirs = () =>
+    Promise.all([taken, filled].map((one) => Promise.all([target.database(one), target.tableNames(one)])));
+  const before = await theirs();
+  const { code, stderr } = await skep.run("sync");
+  expect(code).toBe(1);
+  for (const one of [taken, filled]) expect(stderr).toContain(`database ${one} is not empty`);
   expect(await expectEqualWarehouses(database)).toEqual({ notes: [] });
-  expect([await target.database(taken), await target.tableNames(taken)]).toEqual([before, ["theirs"]]);
+  expect(await theirs()).toEqual(before);
+  expect(await hive.sql("target", `repl status ${taken}`, `repl status ${filled}`)).toEqual(["NULL", "NULL"]);
 
   const rival = new Deployment(hive.info, { databases: [database] });
   const outcome = await rival.run("sync").finally(() => rival.close());
@@ -72,11 +77,19 @@ test("an empty database on the target is taken over; one with a view, or another
 });
 
 test("a replica is replicated onward, without its markers, and its bookkeeping logs no event", async () => {
-  const { skep, database, name } = await deploy();
+  const { skep, database, name, sql } = await deploy();
   const third = `third_${database}`;
-  const table = await hive.create(insertOnlyTable(name("notes")));
+  // As Hive's own replication leaves them.
+  const markers = { "hive.repl.ckpt.key": "inherited", "repl.source.for": "inherited" };
+  await sql(
+    `alter database ${database} set dbproperties ('hive.repl.ckpt.key' = 'inherited', 'repl.source.for' = 'inherited')`,
+  );
+  const table = await hive.create(insertOnlyTable(name("notes"), { parameters: markers }));
+  const days = await hive.create(externalTable(name("days"), { partitionedBy: ["day"] }));
+  await source.addPartitions(name("days"), [partition(days, ["a"], { parameters: markers })]);
   await hive.insert(table, "1,before\n");
   await skep.sync();
+  const middleStart = await target.currentEventId();
   // The source's metastore plays the third warehouse.
   const { metastores, roots } = hive.info;
   const onward = new Deployment(
@@ -92,12 +105,28 @@ test("a replica is replicated onward, without its markers, and its bookkeeping l
   } finally {
     await onward.close();
   }
-  expect(await hive.contents("source", third)).toEqual({ notes: ["1\tbefore", "2\tafter"] });
+  expect(await hive.contents("source", third)).toEqual({ days: ["day=a"], notes: ["1\tbefore", "2\tafter"] });
   const parameters = (await source.database(third))?.parameters;
   expect([parameters?.get("skep.namespace"), parameters?.get("skep.source")]).toEqual([
     onward.prefix,
     await target.identity(),
   ]);
+  for (const [metastore, replica] of [
+    [target, database],
+    [source, third],
+  ] as const) {
+    const objects = [
+      await metastore.database(replica),
+      await metastore.table({ database: replica, table: "notes" }),
+      ...(await metastore.partitions({ database: replica, table: "days" }, ["day=a"])),
+    ];
+    const inherited = objects.map((one) => Object.keys(markers).filter((key) => one?.parameters?.has(key) ?? true));
+    expect(inherited).toEqual([[], [], []]);
+  }
+  const onwardTable = await source.table({ database: third, table: "days" });
+  const onwardId = BigInt(onwardTable?.parameters?.get("repl.last.id") ?? -1);
+  expect(onwardId, "an id from the middle warehouse's log").toBeGreaterThanOrEqual(middleStart);
+  expect(onwardId).toBeLessThanOrEqual(await target.currentEventId());
 
   const lastId = await target.currentEventId();
   await hive.sql("source", `create database unrelated_${database}`);
