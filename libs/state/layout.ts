@@ -2,7 +2,7 @@ import type { LogPosition } from "../events/log-position.ts";
 import type { TableName } from "../metastore/objects.ts";
 import type { Name } from "../rules/names.ts";
 import type { Leg } from "../rules/write-set.ts";
-import { Cell, Marks, Records } from "./records.ts";
+import { Cell, ExpendableCell, Marks, Records } from "./records.ts";
 import type { State } from "./state.ts";
 
 /** Everything that Skep keeps in the state. Maps by name use `keyOf`, and the source's names. */
@@ -151,7 +151,7 @@ export interface PolicyState {
 export function policyState(state: State, policy: string): PolicyState {
   const key = `policy:${policy}`;
   return {
-    dumpCursor: new Cell(state, key, "dump"),
+    dumpCursor: new ExpendableCell(state, key, "dump"),
     stop: new Cell(state, key, "stop"),
     writers: new Records(state, `${key}:writers`),
     writeSets: new Records(state, `${key}:write-sets`),

@@ -83,3 +83,13 @@ export class Cell<Value> {
     return this.records.delete(this.field);
   }
 }
+
+/** For a value whose loss is repaired: one that cannot be read counts as lost. */
+export class ExpendableCell<Value> extends Cell<Value> {
+  override get(): Promise<Value | undefined> {
+    return super.get().catch((error: unknown) => {
+      if (error instanceof SyntaxError) return undefined;
+      throw error;
+    });
+  }
+}

@@ -44,8 +44,10 @@ export class Stamps {
     const { ledger } = this.context;
     const { cursor, lanes } = this.scheduler;
     const behind = new Set(ledger.dirty.keys().map((key) => nameFromKey(key).database));
+    // Until a generation's first dump has marked the databases dirty, its cursor says nothing of them.
+    const position = cursor.sequence === 0 ? undefined : cursor.eventId;
     await mapConcurrently([...new Set(databases)], DATABASES_AT_ONCE, (database) =>
-      lanes.run([recordClaim(database)], () => this.write(database, behind.has(database) ? undefined : cursor.eventId)),
+      lanes.run([recordClaim(database)], () => this.write(database, behind.has(database) ? undefined : position)),
     );
     const outages = this.outages();
     if (outages === this.outagesHandled) return;
