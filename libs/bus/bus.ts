@@ -1,7 +1,10 @@
 /** Topics that are read in order, by key. */
 export type LogTopic = "events" | "dumps" | "copy-results";
 /** Topics whose records are shared out among workers, in no order. */
-export type QueueTopic = "copy-tasks";
+export type QueueTopic = "copy-tasks" | "bulk-copy-tasks";
+
+/** A queue has this many shares, and each share one worker at a time. More workers than that would stand idle. */
+export const SHARES: Record<QueueTopic, number> = { "copy-tasks": 16, "bulk-copy-tasks": 48 };
 
 /** The largest value that can be published. A log topic's may exceed the broker's own limit. */
 export const MAX_LOG_VALUE_BYTES = 64 * 1024 * 1024;
@@ -29,7 +32,8 @@ export interface Bus {
    */
   follow(topic: LogTopic, key: string, from: bigint, signal: AbortSignal): AsyncIterable<Delivery[]>;
 
-  enqueue(topic: QueueTopic, values: Buffer[]): Promise<void>;
+  /** Without a share, the values go to each in turn. */
+  enqueue(topic: QueueTopic, values: Buffer[], share?: number): Promise<void>;
   /**
    * Hands records to `handle`, up to `concurrency` at a time; a slow one does not hold up the others. A record
    * whose handler has not resolved when its worker dies goes to another worker. Once the signal is aborted it

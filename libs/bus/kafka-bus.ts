@@ -44,9 +44,11 @@ export async function connectKafka(config: KafkaConfig, namespace: string, log: 
 
     follow: (topic, key, from, signal) => followKey(context, topic, key, from, [signal, closing.signal]),
 
-    async enqueue(topic, values) {
+    async enqueue(topic, values, share) {
       checkValueSizes(topic, values, MAX_QUEUE_VALUE_BYTES);
-      await publisherTo(topic).publish(values.map((value) => ({ partition: turn++ % partitionCount(topic), value })));
+      await publisherTo(topic).publish(
+        values.map((value) => ({ partition: (share ?? turn++) % partitionCount(topic), value })),
+      );
     },
 
     async work(topic, concurrency, handle, signal) {

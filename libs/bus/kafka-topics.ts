@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { ITopicConfig } from "kafkajs";
-import type { LogTopic, QueueTopic } from "./bus.ts";
+import { type LogTopic, type QueueTopic, SHARES } from "./bus.ts";
 
 export type Topic = LogTopic | QueueTopic;
 
@@ -12,7 +12,8 @@ const LAYOUTS: Record<Topic, { partitions: number; retentionMs: number }> = {
   events: { partitions: 1, retentionMs: WEEK_MS },
   dumps: { partitions: 4, retentionMs: WEEK_MS },
   "copy-results": { partitions: 4, retentionMs: 6 * HOUR_MS },
-  "copy-tasks": { partitions: 16, retentionMs: 6 * HOUR_MS },
+  "copy-tasks": { partitions: SHARES["copy-tasks"], retentionMs: 6 * HOUR_MS },
+  "bulk-copy-tasks": { partitions: SHARES["bulk-copy-tasks"], retentionMs: 24 * HOUR_MS },
 };
 
 export const TOPICS = Object.keys(LAYOUTS) as Topic[];

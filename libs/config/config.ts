@@ -1,5 +1,5 @@
 /** skep.yaml once it is checked, with defaults filled in and durations in milliseconds. */
-export interface Config {
+export interface Config extends CopyingConfig {
   source: MetastoreConfig;
   target: MetastoreConfig;
   kafka: KafkaConfig;
@@ -14,9 +14,25 @@ export interface Config {
   pollEveryMs: number;
   /** How long a dead service keeps its place before another takes over. */
   leaseTimeoutMs: number;
-  /** Copy tasks that one copier runs at a time. */
-  copyConcurrency: number;
   policies: Policy[];
+}
+
+export interface CopyingConfig {
+  /** Files that one copier copies at a time from each of its two queues. */
+  copyConcurrency: number;
+  /** Bytes per second for all copiers together, and for each. Null is no cap. */
+  bandwidth: number | null;
+  copierBandwidth: number | null;
+  /** A larger file is copied in pieces, where the target can join them. */
+  pieceBytes: number;
+  verifyChecksums: boolean;
+}
+
+/** Removals are held once they pass `share` of the tables or of the bytes, and also the number given for those. */
+export interface BrakeConfig {
+  share: number;
+  tables: number;
+  bytes: number;
 }
 
 export interface MetastoreConfig {
@@ -80,6 +96,12 @@ export interface Policy {
   /** From a source database's name to the target's, in lower case. */
   rename: Map<string, string>;
   sweepEveryMs: number;
+  /** Whether external tables and partitions appear before their files. */
+  isMetadataFirst: boolean;
+  /** Whether owners, permissions and ACLs are copied. */
+  preserveAttributes: boolean;
+  /** Null if it is off. */
+  brake: BrakeConfig | null;
   maxLoadTasks: number;
   openTxnTimeoutMs: number;
   /** Whether a snapshot aborts the source's writers once it has waited `openTxnTimeoutMs` for them. */

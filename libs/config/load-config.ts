@@ -1,6 +1,7 @@
 import { parseUri } from "../storage/uri.ts";
 import { readBroker, readDirectory, readMetastoreUri, readRedisUrl } from "./addresses.ts";
 import type { Config, KafkaConfig, MetastoreConfig } from "./config.ts";
+import { COPYING_KEYS, readCopying } from "./copying.ts";
 import { readPolicies } from "./policies.ts";
 import { type Environment, Setting } from "./setting.ts";
 import { readStorage } from "./storage-entries.ts";
@@ -18,7 +19,7 @@ const TOP_KEYS = [
   "stagingRetention",
   "pollEvery",
   "leaseTimeout",
-  "copyConcurrency",
+  ...COPYING_KEYS,
   "policies",
 ] as const;
 
@@ -27,7 +28,6 @@ const DEFAULT_NAMESPACE = "skep";
 const DEFAULT_STAGING_RETENTION_MS = 60 * 60_000;
 const DEFAULT_POLL_EVERY_MS = 100;
 const DEFAULT_LEASE_TIMEOUT_MS = 10_000;
-const DEFAULT_COPY_CONCURRENCY = 32;
 const DEFAULT_METASTORE_TIMEOUT_MS = 30_000;
 const DEFAULT_METASTORE_CONNECTIONS = 8;
 
@@ -73,7 +73,7 @@ export function parseConfig(value: unknown, origin: string, environment: Environ
     stagingRetentionMs: readDuration(optional("stagingRetention"), DEFAULT_STAGING_RETENTION_MS, "zero allowed"),
     pollEveryMs: readTimeout(optional("pollEvery"), DEFAULT_POLL_EVERY_MS),
     leaseTimeoutMs: readTimeout(optional("leaseTimeout"), DEFAULT_LEASE_TIMEOUT_MS),
-    copyConcurrency: readCount(optional("copyConcurrency")) ?? DEFAULT_COPY_CONCURRENCY,
+    ...readCopying(optional),
     policies: readPolicies(required("policies", "{ NAME: { databases: ..., externalBaseDir: ... } }"), {
       storage,
       staging,

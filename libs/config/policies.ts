@@ -1,6 +1,6 @@
 import { inOneSpelling, joinUri, pathBelow } from "../storage/uri.ts";
 import { readDirectory } from "./addresses.ts";
-import type { Config, Policy } from "./config.ts";
+import type { BrakeConfig, Config, Policy } from "./config.ts";
 import type { Setting } from "./setting.ts";
 import { readCount, readDuration, readSafeName, readSwitch, readTablePattern } from "./values.ts";
 
@@ -13,6 +13,8 @@ const POLICY_KEYS = [
   "schedule",
   "sweepEvery",
   "externalOrder",
+  "preserveAttributes",
+  "brake",
   "maxLoadTasks",
   "openTxnTimeout",
   "abortOpenTxns",
@@ -29,6 +31,8 @@ const HIVE_SPELLINGS: Record<string, (typeof POLICY_KEYS)[number]> = {
 const DEFAULT_SWEEP_EVERY_MS = 5 * 60_000;
 const DEFAULT_MAX_LOAD_TASKS = 10_000;
 const DEFAULT_OPEN_TXN_TIMEOUT_MS = 60 * 60_000;
+/** Half of a small warehouse is an everyday change, so unless a share is asked for, only a large loss counts. */
+const DEFAULT_BRAKE: BrakeConfig = { share: 0.5, tables: 100, bytes: 100e9 };
 
 const DATABASE_PATTERN = /^[\p{L}\p{N}_*-]+$/u;
 
@@ -72,7 +76,6 @@ export function readPolicies(setting: Setting, places: Places): Policy[] {
 function readPolicy(name: string, setting: Setting, { storage, staging }: Places): Policy {
   const { required, optional } = setting.section(POLICY_KEYS, HIVE_SPELLINGS);
   requireDefault(optional("schedule"), "continuous");
-  requireDefault(optional("externalOrder"), "data-first");
   if (readSwitch(optional("adopt"))) requireDefault(optional("adopt"), "false");
 
   const databases = [...new Set(required("databases", '[sales, "mart_*"]').list().map(readDatabasePattern))];
@@ -93,11 +96,30 @@ function readPolicy(name: string, setting: Setting, { storage, staging }: Places
     ...(exclude && { exclude: readTablePattern(exclude) }),
     rename: readRenames(optional("rename"), databases),
     sweepEveryMs: readDuration(optional("sweepEvery"), DEFAULT_SWEEP_EVERY_MS),
+    isMetadataFirst: readIsMetadataFirst(optional("externalOrder")),
+    preserveAttributes: readSwitch(optional("preserveAttributes")) ?? false,
+    brake: readBrake(optional("brake")),
     maxLoadTasks: readCount(optional("maxLoadTasks")) ?? DEFAULT_MAX_LOAD_TASKS,
     openTxnTimeoutMs: readDuration(optional("openTxnTimeout"), DEFAULT_OPEN_TXN_TIMEOUT_MS, "zero allowed"),
     abortOpenTxns: readSwitch(optional("abortOpenTxns")) ?? false,
     autoRecover: readSwitch(optional("autoRecover")) ?? true,
   };
+}
+
+function readIsMetadataFirst(setting: Setting | undefined): boolean {
+  const order = setting?.text() ?? "data-first";
+  if (order !== "data-first" && order !== "metadata-first") {
+    setting?.refuse("is not an order", "Write data-first or metadata-first.");
+  }
+  return order === "metadata-first";
+}
+
+function readBrake(setting: Setting | undefined): BrakeConfig | null {
+  if (!setting) return DEFAULT_BRAKE;
+  if (setting.text() === "off") return null;
+  const [, percent] = /^(\d{1,2}(?:\.\d+)?)\s?%$/.exec(setting.text()) ?? [];
+  if (percent === undefined) setting.refuse("is not a share below 100%", "Write one such as 25%, or off.");
+  return { share: Number(percent) / 100, tables: 0, bytes: 0 };
 }
 
 function requireDefault(setting: Setting | undefined, supported: string): void {

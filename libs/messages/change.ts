@@ -45,8 +45,9 @@ export interface TableWrite {
 export type ChangeBody =
   /** These databases, and those that the policy owns on the target, are dirty. */
   | { kind: "Bootstrap"; databases: string[]; reason: string }
-  /** `keepsWrites` is false if what a transactional table held before may have changed too. */
-  | { kind: "MarkDirty"; name: Name; reason: string; keepsWrites: boolean }
+  /** `keepsWrites` is false if what a transactional table held before may have changed too.
+   * `missingUri` is a committed file that was not found. */
+  | { kind: "MarkDirty"; name: Name; reason: string; keepsWrites: boolean; missingUri: string | null }
   /** The database's replicated tables that are not among these are dirty. */
   | { kind: "CheckNames"; database: string; tables: string[]; reason: string }
   | { kind: "CreateDatabase"; database: Database }
@@ -61,8 +62,19 @@ export type ChangeBody =
   | { kind: "RenamePartition"; table: Table; before: Partition; image: PartitionImage }
   | { kind: "DropPartitions"; table: Table; partitionNames: string[] }
   | { kind: "MirrorFiles"; table: Table; directories: Directory[] }
-  /** `round` grows with each sweep. `problem` names the directories that could not be listed. */
-  | { kind: "Sweep"; table: Table; directories: Directory[]; round: bigint; part: number; problem: string | null }
+  /**
+   * `round` grows with each sweep, and `begunAt` is the last event before it. `problem` names the directories that
+   * could not be listed.
+   */
+  | {
+      kind: "Sweep";
+      table: Table;
+      directories: Directory[];
+      begunAt: bigint;
+      round: bigint;
+      part: number;
+      problem: string | null;
+    }
   | { kind: "AllocateWriteIds"; name: TableName; allocations: Allocation[] }
   /**
    * `firstEventId` is its first allocation, or 0 if it began before the bootstrap.

@@ -4,6 +4,7 @@ import type { MetastoreReader } from "../metastore/metastore.ts";
 import { databaseName, keyOf, nameFromKey } from "../rules/names.ts";
 import {
   BOOTSTRAP_REASON,
+  type Listings,
   leases,
   type Note,
   type PolicyState,
@@ -37,6 +38,9 @@ export interface PolicyStatus {
   /** The source's transactions whose replay is open on the target. */
   openTransactions: string[];
   progress: Progress;
+  listings: Listings;
+  /** Set while removals wait for `skep resume`. */
+  brake: { reason: string; since: string } | null;
   dirty: DirtyName[];
   skipped: { name: string; reason: string }[];
   incomplete: { name: string; reason: string }[];
@@ -89,10 +93,11 @@ async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint
 export async function readStatus(needs: Needs, policy: string): Promise<PolicyStatus> {
   const { source, state } = needs;
   const stored = policyState(state, policy);
-  const [dump, saved, stopped, dirty] = await Promise.all([
+  const [dump, saved, stopped, braking, dirty] = await Promise.all([
     stored.dumpCursor.get(),
     stored.loadCursor.get(),
     stored.stop.get(),
+    stored.brake.get(),
     readDirty(stored),
   ]);
   const load = saved?.generation === dump?.generation ? saved : undefined;
@@ -125,6 +130,9 @@ export async function readStatus(needs: Needs, policy: string): Promise<PolicySt
     },
     openTransactions: [...(await stored.replays.all()).keys()],
     progress: (await stored.progress.get()) ?? NO_PROGRESS,
+    listings: (await stored.listings.get()) ?? { made: 0, skipped: 0 },
+    brake:
+      braking && !braking.isReleased ? { reason: braking.reason, since: new Date(braking.since).toISOString() } : null,
     dirty,
     skipped: await readNotes(stored, "skipped"),
     incomplete: await readNotes(stored, "incomplete"),

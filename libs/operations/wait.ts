@@ -35,6 +35,8 @@ function notReplicated(policy: string, names: { name: string; reason: string }[]
 
 /** Throws once all that is left to wait for is failing. */
 async function checkStuck(stored: PolicyState, { policy, table }: WaitOptions): Promise<void> {
+  // The applier has yet to try the held tables again.
+  if ((await stored.brake.get())?.isReleased) return;
   const dirty = (await readDirty(stored)).filter(({ name }) => concerns(table, name));
   const stuck = dirty.filter(({ failures }) => failures >= STUCK_AFTER_FAILURES);
   const keys = new Set(stuck.map(({ name }) => name));

@@ -1,4 +1,5 @@
 import type { Transactions, WriteIds } from "../metastore/metastore.ts";
+import { firstSegmentOf } from "./manifest.ts";
 
 /** A `base_W`, `delta_W1_W2[_S]` or `delete_delta_W1_W2[_S]` directory of a transactional table. */
 export interface AcidDirectory {
@@ -55,6 +56,15 @@ export function isWrittenBy(directory: AcidDirectory, writeId: bigint): boolean 
 
 export function covers(directory: AcidDirectory, writeId: bigint): boolean {
   return directory.lowest <= writeId && writeId <= directory.highest;
+}
+
+/** Whether a selection's files lack the one at `path`, and hold no compaction or overwrite that replaced it. */
+export function lacksCommittedFile(paths: string[], path: string): boolean {
+  const own = parseAcidDirectory(firstSegmentOf(path));
+  if (own === undefined || paths.includes(path)) return false;
+  return !acidDirectoriesIn(new Set(paths.map(firstSegmentOf))).some(
+    (other) => covers(other, own.highest) && !isWrittenBy(other, own.highest),
+  );
 }
 
 export function hasCommitted(transactions: Transactions, id: bigint): boolean {

@@ -26,7 +26,7 @@ export function isPartitionRename(before: Partition | null, after: Partition | u
   return before !== null && !isDeepStrictEqual(before.values, after?.values);
 }
 
-/** The directories that the stream lists for an event, by partition name. */
+/** The directories that an event may have changed, by partition name. */
 export function directoriesToList(body: EventBody): Map<string, string | undefined> {
   if (!("table" in body) || body.kind === "Unreadable" || !isMirrored(body.table)) return new Map();
   const { table } = body;
@@ -55,7 +55,8 @@ export function directoriesToList(body: EventBody): Map<string, string | undefin
   }
 }
 
-function replacements(body: EventBody): Effect[] {
+/** All of an event's effects but its listings. */
+export function replacements(body: EventBody): Effect[] {
   const replaced = (...names: (Name | null)[]): Effect[] => names.map((name) => ({ kind: "replaced", name }));
   const partitions = (table: Table, names: string[]): Effect[] =>
     names.map((partition) => ({ kind: "partition-replaced", name: nameOf(table), partition }));
@@ -95,6 +96,13 @@ function replacements(body: EventBody): Effect[] {
     default:
       return [];
   }
+}
+
+/** How many directories of a table without transactions an event concerns, whether or not it may have changed them. */
+export function directoriesConcerned(body: EventBody): number {
+  if (!("table" in body) || body.kind === "Unreadable" || !isMirrored(body.table)) return 0;
+  if (body.kind === "AlterPartitions") return body.partitions.length;
+  return body.kind === "AlterTable" && !isPartitioned(body.table) ? 1 : directoriesToList(body).size;
 }
 
 export function effectsOf(body: EventBody): Effect[] {

@@ -5,6 +5,8 @@ export interface FileEntry {
   length: number;
   /** A copy is given its original's time, so equal length and time mean that it need not be copied again. */
   modifiedAt: number;
+  /** 0 where the storage has no blocks. It is never compared: it sets the copy's, and where a large one is split. */
+  blockSize: number;
   /** Where change management keeps the file once it is removed. */
   recycledUri: string | null;
 }
@@ -18,9 +20,10 @@ export interface MirrorPlan<File> {
 
 export const SCRATCH_DIRECTORY = ".skep-scratch";
 
-/** What writers keep beside the data while they work, and Hadoop's checksums for local files. */
+/** What writers keep beside the data while they work, Hadoop's checksums for local files, and
+ * the objects that stand for directories in S3. */
 const TRANSIENT =
-  /^(\.hive-staging|\.spark-staging|\.distcp\.tmp|_tmp\.|_task_tmp\.|_SCRATCH)|^(_temporary|_impala_insert_staging|\..*\.crc)$|\._COPYING_$/;
+  /^(\.hive-staging|\.spark-staging|\.distcp\.tmp|_tmp\.|_task_tmp\.|_SCRATCH)|^(_temporary|_impala_insert_staging|\..*\.crc)$|(\._COPYING_|_\$folder\$)$/;
 
 /** Other hidden names are replicated: `_SUCCESS` and `_delta_log` mean something to their readers. */
 export function isTransient(name: string): boolean {
@@ -29,6 +32,31 @@ export function isTransient(name: string): boolean {
 
 export function sameFile(one: Pick<FileEntry, "length" | "modifiedAt">, other: typeof one | undefined): boolean {
   return one.length === other?.length && one.modifiedAt === other.modifiedAt;
+}
+
+export function bytesOf(files: Pick<FileEntry, "length">[]): number {
+  return files.reduce((sum, { length }) => sum + length, 0);
+}
+
+const CODECS = new Map(
+  Object.entries({
+    gz: "gzip",
+    gzip: "gzip",
+    bz2: "bzip2",
+    deflate: "deflate",
+    zlib: "zlib",
+    snappy: "snappy",
+    lz4: "lz4",
+    lzo: "lzo",
+    zst: "zstd",
+    zstd: "zstd",
+  }),
+);
+
+/** By the name, as Hadoop decides it and as Spark records it (`.snappy.parquet`). Null if that does not say. */
+export function compressionOf(path: string): string | null {
+  const [, extension = ""] = /\.([a-z0-9]+)(?:\.(?:parquet|orc|avro))?$/i.exec(path) ?? [];
+  return CODECS.get(extension.toLowerCase()) ?? null;
 }
 
 export function firstSegmentOf(path: string): string {
@@ -63,7 +91,7 @@ const EMPTY_MARKER = "_skep_empty";
 
 /** A manifest holds only files, so this hidden one, which is made rather than copied, stands for an empty directory. */
 export function emptyBaseMarker(directory: string): FileEntry {
-  return { path: `${directory}/${EMPTY_MARKER}`, length: 0, modifiedAt: 0, recycledUri: null };
+  return { path: `${directory}/${EMPTY_MARKER}`, length: 0, modifiedAt: 0, blockSize: 0, recycledUri: null };
 }
 
 export function isEmptyBaseMarker({ path, length }: Pick<FileEntry, "path" | "length">): boolean {

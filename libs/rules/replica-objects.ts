@@ -1,6 +1,6 @@
 import type { Database, Parameters, Partition, StorageDescriptor, Table, TableName } from "../metastore/objects.ts";
 import { STATISTICS_ACCURATE } from "../metastore/statistics.ts";
-import { asHiveLocation, joinUri, parseUri, pathBelow } from "../storage/uri.ts";
+import { asHiveLocation, joinUri, pathBelow } from "../storage/uri.ts";
 import { kindOf } from "./table-kind.ts";
 import { isEquivalent } from "./when-to-list.ts";
 
@@ -31,10 +31,6 @@ export interface Owner {
   policy: string;
   /** The source metastore's identity. */
   source: string;
-}
-
-export function externalLocationOf(baseDirectory: string, sourceLocation: string): string {
-  return joinUri(baseDirectory, parseUri(sourceLocation).path);
 }
 
 /** Where `uri` is once the directory `from` has moved to `to`. */

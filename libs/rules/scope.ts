@@ -28,12 +28,13 @@ export function targetDatabaseOf(policy: Scope, database: string): string {
 }
 
 /** Differs whenever the policy would put something else on the target. */
-export function scopeFingerprint(policy: Scope): string {
+export function scopeFingerprint(policy: Scope & Pick<Policy, "preserveAttributes">): string {
   return JSON.stringify([
     policy.databases.toSorted(),
     policy.include?.source,
     policy.exclude?.source,
     [...policy.rename].sort(),
     policy.externalBaseDir,
+    policy.preserveAttributes,
   ]);
 }

@@ -1,5 +1,7 @@
+import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Parameters, StorageDescriptor } from "../metastore/objects.ts";
+import { STATISTICS_ACCURATE } from "../metastore/statistics.ts";
 
 interface Stored {
   sd?: StorageDescriptor;
@@ -19,6 +21,7 @@ const LAYOUT_FIELDS = [
   "parameters",
 ] as const;
 const DDL_TIME = "transient_lastDdlTime";
+const SIZES = ["numFiles", "totalSize"];
 
 /** Writers disagree on whether to leave a field out or send it empty. */
 function withoutEmptiness(value: unknown): unknown {
@@ -44,7 +47,35 @@ export function alterNeedsListing(before: Stored | null, after: Stored, truncate
   if (truncate || before === null) return true;
   if (LAYOUT_FIELDS.some((field) => !isEquivalent(before.sd?.[field], after.sd?.[field]))) return true;
   const changed = changedParameters(before.parameters, after.parameters);
-  if (changed.includes("numFiles") || changed.includes("totalSize")) return true;
+  if (changed.some((key) => SIZES.includes(key))) return true;
   // An overwrite can change only the DDL time, and that only if the second is another one.
   return changed.every((key) => key === DDL_TIME);
+}
+
+const DIGEST_LENGTH = 12;
+const byKey = ([one]: [string, unknown], [other]: [string, unknown]): number => (one < other ? -1 : 1);
+
+function digestOf(value: unknown): string {
+  const ordered = (_: string, field: unknown): unknown => {
+    if (typeof field !== "object" || field === null || Array.isArray(field)) return field;
+    return (field instanceof Map ? [...field] : Object.entries(field)).sort(byKey);
+  };
+  const text = JSON.stringify(withoutEmptiness(value), ordered) ?? "";
+  return createHash("sha1").update(text).digest("base64").slice(0, DIGEST_LENGTH);
+}
+
+/**
+ * Stands for an object in a cache: first what tells of other files, then the other parameters. The claim of accuracy
+ * is left out. It changes with no alter event, and would then make an overwrite look like a change of statistics.
+ */
+export function fingerprintOf({ sd, parameters }: Stored): string {
+  const files = [LAYOUT_FIELDS.map((field) => sd?.[field]), SIZES.map((key) => parameters?.get(key))];
+  const others = new Map(parameters);
+  for (const key of [...SIZES, DDL_TIME, STATISTICS_ACCURATE]) others.delete(key);
+  return [digestOf(files), digestOf(others)].join("");
+}
+
+/** The same rule as `alterNeedsListing`, for an event that does not say what the object was before. */
+export function fingerprintNeedsListing(before: string | undefined, after: string): boolean {
+  return before === after || before?.slice(0, DIGEST_LENGTH) !== after.slice(0, DIGEST_LENGTH);
 }

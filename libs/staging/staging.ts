@@ -87,8 +87,13 @@ export class Staging {
       if (hasFault(error, "missing")) return [];
       throw error;
     });
+    const { isObjectStore } = this.storage.traitsOf(this.directory);
     for (const { name, modifiedAt } of entries) {
-      if (BATCH_NAME.test(name) && modifiedAt < time && !signal.aborted) await this.storage.remove(this.uri(name));
+      if (!BATCH_NAME.test(name) || signal.aborted) continue;
+      // A directory has no time there. Later names sort later, so the rest need not be looked into.
+      const files = isObjectStore ? await this.storage.list(this.uri(name)) : [];
+      if (files.some((file) => file.modifiedAt >= time)) return;
+      if (isObjectStore || modifiedAt < time) await this.storage.remove(this.uri(name));
     }
   }
 

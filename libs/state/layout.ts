@@ -62,6 +62,8 @@ export interface Dirty {
   retryAt: number;
   /** Above this write id the target's copy of a transactional table may lack commits. Null: it lacks only later ids. */
   intactThrough: bigint | null;
+  /** A committed file that was not in its place. Unless it is back or was replaced, a snapshot would lack its rows. */
+  missingUri?: string;
 }
 
 export interface Note {
@@ -117,6 +119,20 @@ export interface Progress {
   bytesPending: number;
 }
 
+/** Directories that events concerned. Sweeps and snapshots are not counted. */
+export interface Listings {
+  made: number;
+  /** An alter could not have changed their files, or another event in the batch had them listed. */
+  skipped: number;
+}
+
+/** Removals are held. An operator releases it, and the applier then removes the record. */
+export interface Braking {
+  reason: string;
+  since: number;
+  isReleased: boolean;
+}
+
 export interface PolicyState {
   // The dump-writer's.
   dumpCursor: Cell<DumpCursor>;
@@ -125,6 +141,7 @@ export interface PolicyState {
   writeSets: Records<WriteSet>;
   /** What a table's snapshot is waiting for. */
   waiting: Records<string>;
+  listings: Cell<Listings>;
   // The applier's.
   loadCursor: Cell<LoadCursor>;
   progress: Cell<Progress>;
@@ -144,7 +161,10 @@ export interface PolicyState {
   /** Names written since their database was last stamped: the target could lose those writes unnoticed. */
   unstamped: Records<Pick<Dirty, "intactThrough">>;
   replays: Records<Replayed>;
+  /** Each replica, with about how many bytes it holds. */
+  holdings: Records<number>;
   // Anyone's.
+  brake: Cell<Braking>;
   requests: Records<Request>;
 }
 
@@ -156,6 +176,7 @@ export function policyState(state: State, policy: string): PolicyState {
     writers: new Records(state, `${key}:writers`),
     writeSets: new Records(state, `${key}:write-sets`),
     waiting: new Records(state, `${key}:waiting`),
+    listings: new Cell(state, key, "listings"),
     loadCursor: new Cell(state, key, "load"),
     progress: new Cell(state, key, "progress"),
     lastReplId: new Marks(state, `${key}:lastReplId`),
@@ -169,12 +190,24 @@ export function policyState(state: State, policy: string): PolicyState {
     inFlight: new Records(state, `${key}:in-flight`),
     unstamped: new Records(state, `${key}:unstamped`),
     replays: new Records(state, `${key}:replays`),
+    holdings: new Records(state, `${key}:holdings`),
+    brake: new Cell(state, key, "brake"),
     requests: new Records(state, `${key}:requests`),
   };
 }
 
 export function tailerCursor(state: State, source: string): Cell<TailerCursor> {
   return new Cell(state, "tailers", source);
+}
+
+/** What `skep throttle` set for all copiers together, in place of the config's. Null is no cap. */
+export function bandwidthOverride(state: State): Cell<{ bytesPerSecond: number | null }> {
+  return new Cell(state, "bandwidth", "cap");
+}
+
+/** By copier: a number that it raises while it copies under a cap. */
+export function copierPulses(state: State): Records<number> {
+  return new Records(state, "bandwidth:copiers");
 }
 
 export function stateVersion(state: State): Cell<number> {

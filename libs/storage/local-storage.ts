@@ -25,7 +25,7 @@ const FOR_READING = constants.O_RDONLY | constants.O_NONBLOCK;
 const FOR_WRITING =
   constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
-const TRAITS: Traits = { isObjectStore: false, hasLinks: true, assembles: false };
+const TRAITS: Traits = { isObjectStore: false, hasLinks: true, hasChecksums: false, assembles: false };
 
 /** `file://` URIs. Modes follow the umask and default ACLs, as they do for Hive. */
 export const localStorage: Storage = {

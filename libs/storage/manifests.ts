@@ -1,13 +1,26 @@
 import { mapConcurrently } from "../async/concurrency.ts";
 import { type FileEntry, isTransient } from "../rules/manifest.ts";
-import { type Entry, hasFault, type Storage, StorageError } from "./storage.ts";
+import { refuseLink } from "./links.ts";
+import { type Entry, type FileStatus, hasFault, type Storage, StorageError } from "./storage.ts";
 import { joinUri } from "./uri.ts";
 
 export const MAX_FILES_PER_DIRECTORY = 500_000;
 export const MAX_DIRECTORY_DEPTH = 64;
 const LISTINGS_AT_ONCE = 4;
 
+export function fileEntryOf(path: string, { length, modifiedAt, blockSize = 0 }: FileStatus): FileEntry {
+  return { path, length, modifiedAt, blockSize, recycledUri: null };
+}
+
+/** The files of a recursive listing that lie below `prefix`, which is "" or ends in a slash. */
+export function filesAmong(entries: Entry[], prefix = ""): FileEntry[] {
+  return entries
+    .map((entry) => fileEntryOf(entry.name.slice(prefix.length), entry))
+    .filter(({ path }) => !path.split("/").some(isTransient));
+}
+
 export async function listEntries(storage: Storage, location: string): Promise<Entry[]> {
+  await refuseLink(storage, location);
   return (await storage.list(location)).filter((entry) => !isTransient(entry.name));
 }
 
@@ -24,9 +37,9 @@ export async function expandEntries(
   };
   let level = entries.map((entry) => ({ ...entry, path: entry.name }));
   for (let depth = 1; level.length > 0; depth++) {
-    for (const { kind, path, length, modifiedAt } of level) {
-      if (kind === "link") refuse(`holds the symbolic link ${path}`, "Put the file itself there.");
-      if (kind === "file") files.push({ path, length, modifiedAt, recycledUri: null });
+    for (const entry of level) {
+      if (entry.kind === "link") refuse(`holds the symbolic link ${entry.path}`, "Put the file itself there.");
+      if (entry.kind === "file") files.push(fileEntryOf(entry.path, entry));
     }
     if (files.length > MAX_FILES_PER_DIRECTORY) {
       refuse(`holds more than ${MAX_FILES_PER_DIRECTORY} files`, "Partition the table, or merge its files.");
@@ -45,6 +58,8 @@ export async function expandEntries(
 
 export async function listFiles(storage: Storage, location: string, signal?: AbortSignal): Promise<FileEntry[]> {
   signal?.throwIfAborted();
+  const below = await storage.listBelow(location, MAX_FILES_PER_DIRECTORY, signal);
+  if (below) return filesAmong(below);
   return expandEntries(storage, location, await listEntries(storage, location), signal);
 }
 

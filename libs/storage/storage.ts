@@ -4,6 +4,8 @@ export interface FileStatus {
   length: number;
   /** Whole milliseconds since 1970. */
   modifiedAt: number;
+  /** Of a file, where the storage has blocks. */
+  blockSize?: number;
 }
 
 export interface Status extends FileStatus {
@@ -55,6 +57,8 @@ export interface Traits {
   isObjectStore: boolean;
   /** A path may lead through a symbolic link. */
   hasLinks: boolean;
+  /** False if `checksum` never gives one. */
+  hasChecksums: boolean;
   /** Whether `assemble` works. */
   assembles: boolean;
 }

@@ -9,6 +9,7 @@ export const FILE_STATUS = z.object({
   type: z.enum(["FILE", "DIRECTORY", "SYMLINK"]),
   length: z.int().nonnegative(),
   modificationTime: z.int(),
+  blockSize: z.int().optional(),
 });
 export type HdfsStatus = z.infer<typeof FILE_STATUS>;
 
@@ -26,8 +27,8 @@ export function put(action: string, uri: string, query: Operation["query"]): Ope
   return { action, method: "PUT", path: pathOf(uri), query };
 }
 
-export function statusOf({ type, length, modificationTime }: HdfsStatus): Status {
-  return { kind: KINDS[type], length, modifiedAt: modificationTime };
+export function statusOf({ type, length, modificationTime, blockSize }: HdfsStatus): Status {
+  return { kind: KINDS[type], length, modifiedAt: modificationTime, ...(blockSize ? { blockSize } : {}) };
 }
 
 export function undone(action: string, reason: string): StorageError {

@@ -31,7 +31,7 @@ import { childrenOf } from "./webhdfs-listing.ts";
 import { BOOLEAN_ANSWER, EMPTY_ANSWER, get, put, STATUS_ANSWER, statusOf, undone } from "./webhdfs-operations.ts";
 import { readFile } from "./webhdfs-read.ts";
 
-const TRAITS: Traits = { isObjectStore: false, hasLinks: false, assembles: true };
+const TRAITS: Traits = { isObjectStore: false, hasLinks: false, hasChecksums: true, assembles: true };
 
 // What Hadoop's own client sends under the usual umask. Without the unmasked mode, a directory's default ACL would
 // be cut down to read-only on what we make in it.

@@ -4,12 +4,15 @@ import { Command, CommanderError, Option } from "commander";
 import { SkepError, UsageError } from "../../libs/errors/errors.ts";
 import { LOG_LEVELS } from "../../libs/log/log.ts";
 import { registerDemo } from "./commands/demo.ts";
+import { registerFiles } from "./commands/files.ts";
 import { registerReplay } from "./commands/replay.ts";
+import { registerResume } from "./commands/resume.ts";
 import { registerResync } from "./commands/resync.ts";
 import { registerRun } from "./commands/run.ts";
 import { registerSandbox } from "./commands/sandbox.ts";
 import { registerStatus } from "./commands/status.ts";
 import { registerSyncAndWait } from "./commands/sync.ts";
+import { registerThrottle } from "./commands/throttle.ts";
 import { registerTransaction } from "./commands/transaction.ts";
 
 const FAILED = 1;
@@ -41,6 +44,9 @@ for (const register of [
   registerStatus,
   registerResync,
   registerReplay,
+  registerResume,
+  registerThrottle,
+  registerFiles,
   registerTransaction,
   registerDemo,
   registerSandbox,

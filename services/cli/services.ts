@@ -48,7 +48,7 @@ async function prepare(name: ServiceName, connections: Connections, policies: Po
       return (stop) => runLoadApplier(needs, stop, policies);
     }
     case "external-table-copier": {
-      const needs = { ...own, storage: await storage(), bus: await connections.bus() };
+      const needs = { storage: await storage(), ...(await shared()) };
       const { runCopier } = await import("../external-table-copier/external-table-copier.ts");
       return (stop) => runCopier(needs, stop);
     }

@@ -13,7 +13,7 @@ import {
 import { partitionNameIn } from "../../libs/rules/event-effects.ts";
 import type { FileEntry } from "../../libs/rules/manifest.ts";
 import { isPartitioned } from "../../libs/rules/table-kind.ts";
-import { listEntries } from "../../libs/storage/manifests.ts";
+import { fileEntryOf, listEntries } from "../../libs/storage/manifests.ts";
 import { expandAcidEntries } from "./acid-listing.ts";
 import { type Context, LISTINGS_AT_ONCE } from "./context.ts";
 
@@ -23,6 +23,12 @@ export interface CommitFiles {
   directories: Directory[];
   /** All were found in the change-management root, so it does not matter what their paths have held since. */
   areRecycled: boolean;
+}
+
+export class MissingFile extends SkepError {
+  constructor(readonly uri: string) {
+    super(`${uri} is neither in its place nor kept by change management (20016).`, "A snapshot will copy the table.");
+  }
 }
 
 function refuse(problem: string): never {
@@ -48,10 +54,10 @@ export async function filesFromRecords({ storage }: Context, records: WriteRecor
       const recycledUri = file.recycledUri ?? null;
       const original = await storage.status(file.uri);
       const status = original ?? (recycledUri === null ? undefined : await storage.status(recycledUri));
-      if (status?.kind !== "file") refuse(`${file.uri} is neither in its place nor kept by change management (20016).`);
+      if (status?.kind !== "file") throw new MissingFile(file.uri);
       areRecycled &&= original === undefined;
       const { path } = splitAtDirectory(file, writeId);
-      return { path, length: status.length, modifiedAt: status.modifiedAt, recycledUri };
+      return { ...fileEntryOf(path, status), recycledUri };
     });
     const locations = new Set(distinct.map((file) => splitAtDirectory(file, writeId).location));
     const [location] = locations;

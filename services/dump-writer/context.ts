@@ -6,6 +6,7 @@ import type { Lease } from "../../libs/service/lease.ts";
 import type { PolicyState } from "../../libs/state/layout.ts";
 import type { History } from "./history.ts";
 import type { Outbox } from "./outbox.ts";
+import type { PartitionCache } from "./partition-cache.ts";
 
 export type Needs = Omit<Dependencies, "target">;
 
@@ -16,6 +17,7 @@ export interface Context extends Needs {
   stored: PolicyState;
   history: History;
   outbox: Outbox;
+  partitionCache: PartitionCache;
   /** The latest sweep to have begun. Each term counts on from a greater number. */
   sweeps: { round: bigint };
 }
@@ -25,6 +27,6 @@ export type Draft = () => Change[];
 
 export const LISTINGS_AT_ONCE = 8;
 
-export function markDirty(eventId: bigint, name: Name, reason: string, keepsWrites = false): Change {
-  return { kind: "MarkDirty", eventId, name, reason, keepsWrites };
+export function markDirty(eventId: bigint, name: Name, reason: string, keepsWrites = false): Change<"MarkDirty"> {
+  return { kind: "MarkDirty", eventId, name, reason, keepsWrites, missingUri: null };
 }

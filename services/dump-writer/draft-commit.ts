@@ -6,7 +6,7 @@ import type { WriteRecord } from "../../libs/metastore/metastore.ts";
 import { keyOf, sameName } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import type { Writer } from "../../libs/state/layout.ts";
-import { type CommitFiles, filesFromListing, filesFromRecords } from "./commit-files.ts";
+import { type CommitFiles, filesFromListing, filesFromRecords, MissingFile } from "./commit-files.ts";
 import { type Context, type Draft, LISTINGS_AT_ONCE, markDirty } from "./context.ts";
 import { namesOf } from "./writers.ts";
 
@@ -16,6 +16,7 @@ interface Found extends CommitFiles {
   write: OpenWrite;
   wasListed: boolean;
   problem?: string;
+  missingUri?: string;
 }
 
 async function findFiles(context: Context, write: OpenWrite, all: WriteRecord[], signal: AbortSignal): Promise<Found> {
@@ -29,7 +30,8 @@ async function findFiles(context: Context, write: OpenWrite, all: WriteRecord[],
     return { ...files, write, wasListed };
   } catch (error) {
     if (isUnavailable(error) || signal.aborted) throw error;
-    return { directories: [], areRecycled: false, write, wasListed, problem: messageOf(error) };
+    const missingUri = error instanceof MissingFile ? error.uri : undefined;
+    return { directories: [], areRecycled: false, write, wasListed, problem: messageOf(error), missingUri };
   }
 }
 
@@ -81,7 +83,9 @@ export async function draftCommit(
       if (truncates && files.directories.length === 0) {
         dirty.set(keyOf(name), markDirty(eventId, name, doubt ?? "A truncate removed its files."));
       } else if (doubt === undefined) writes.push({ name, writeId, directories: files.directories });
-      else if (!dirty.has(keyOf(name))) dirty.set(keyOf(name), markDirty(eventId, name, doubt, true));
+      else if (!dirty.has(keyOf(name))) {
+        dirty.set(keyOf(name), { ...markDirty(eventId, name, doubt, true), missingUri: files.missingUri ?? null });
+      }
     }
     return [
       ...dirty.values(),

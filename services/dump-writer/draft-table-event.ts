@@ -9,7 +9,7 @@ import { nameOf } from "../../libs/rules/names.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../libs/rules/table-kind.ts";
 import { listEntriesIfAny } from "../../libs/storage/manifests.ts";
 import { type Context, type Draft, LISTINGS_AT_ONCE, markDirty } from "./context.ts";
-import type { BatchLister } from "./lister.ts";
+import type { BatchLister, Directories } from "./lister.ts";
 
 /** More than this goes by snapshot, in parts, so that no change is huge. */
 const MAX_PARTITIONS_PER_EVENT = 5_000;
@@ -25,6 +25,8 @@ export interface TableEventWork {
   body: TableEvent;
   /** The table's write ids that were open at the event. */
   openWriteIds: bigint[];
+  /** Those to list. */
+  directories: Directories;
   lister: BatchLister;
   signal: AbortSignal;
 }
@@ -86,7 +88,7 @@ export async function draftTableEvent(context: Context, work: TableEventWork): P
     return () => dirty("It was given a directory that already held data.");
   }
 
-  const listings = await work.lister.list(directoriesToList(body), work.signal);
+  const listings = await work.lister.list(work.directories, work.signal);
   return () => {
     if (listings.size > 0 && history.replacedAfter(eventId, name)) {
       return dirty("It was dropped or renamed before its files were listed.");

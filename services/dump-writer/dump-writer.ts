@@ -8,6 +8,7 @@ import { announceBootstrap, beginGeneration, checkGeneration, type Tenure } from
 import { History } from "./history.ts";
 import { BootstrapNeeded, PolicyStopped } from "./interruptions.ts";
 import { Outbox } from "./outbox.ts";
+import { PartitionCache } from "./partition-cache.ts";
 import { Snapshots } from "./snapshots.ts";
 import { Stream } from "./stream.ts";
 import { WriteSets } from "./write-sets.ts";
@@ -25,9 +26,21 @@ async function runGeneration(tenure: Tenure, staging: Staging, saved: DumpCursor
   const drain = drainAfter(clock, ending.signal, DRAIN_MS, lease.lost);
   const outbox = new Outbox({ ...tenure, policy: policy.name, staging, signal: drain.signal }, cursor);
   const history = new History(source, cursor.eventId);
-  const context: Context = { ...tenure, outbox, history, sweeps: { round: BigInt(cursor.term) << 32n } };
+  const context: Context = {
+    ...tenure,
+    outbox,
+    history,
+    partitionCache: new PartitionCache(),
+    sweeps: { round: BigInt(cursor.term) << 32n },
+  };
   try {
-    const stream = new Stream(context, new Writers(stored, await stored.writers.all()), await WriteSets.load(stored));
+    const listings = (await stored.listings.get()) ?? { made: 0, skipped: 0 };
+    const stream = new Stream(
+      context,
+      new Writers(stored, await stored.writers.all()),
+      await WriteSets.load(stored),
+      listings,
+    );
     const snapshots = new Snapshots(context);
     const cycles = new Cycles(context, snapshots, cursor.sequence === 0 ? await announceBootstrap(context) : []);
     const every = (work: (signal: AbortSignal) => Promise<void>) => async (signal: AbortSignal) => {

@@ -33,16 +33,25 @@ export function summarizeProblems(problems: string[]): string | null {
   return `${problems[0]} ${problems.length - 1} more of its directories could not be listed.`;
 }
 
+/** Locations by partition name. */
+export type Directories = Map<string, string | undefined>;
+
 /** Lists for one batch of events. All of them happened before it began, so one listing serves them all. */
 export class BatchLister {
   private readonly storage: Storage;
   private readonly listings = new Map<string, Promise<Listing>>();
+  /** Directories that the batch's events concerned, counted once for each event. */
+  concerned = 0;
 
   constructor(storage: Storage) {
     this.storage = storage;
   }
 
-  async list(directories: Map<string, string | undefined>, signal: AbortSignal): Promise<Map<string, Listing>> {
+  get made(): number {
+    return this.listings.size;
+  }
+
+  async list(directories: Directories, signal: AbortSignal): Promise<Map<string, Listing>> {
     const listed = await mapConcurrently([...directories], LISTINGS_AT_ONCE, async ([partition, location]) => {
       const listing = this.listings.get(location ?? "") ?? tryListing(this.storage, location, signal);
       this.listings.set(location ?? "", listing);

@@ -1,6 +1,7 @@
 import type { EventBody, SourceEvent } from "../../libs/events/event.ts";
 import type { Change } from "../../libs/messages/change.ts";
 import type { TableName } from "../../libs/metastore/objects.ts";
+import { directoriesConcerned } from "../../libs/rules/event-effects.ts";
 import { databaseName, nameOf, sameName } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import { isPartitioned, kindOf, reasonToSkipDatabase, reasonToSkipTable } from "../../libs/rules/table-kind.ts";
@@ -9,7 +10,7 @@ import { type Context, type Draft, markDirty } from "./context.ts";
 import { draftConstraints, draftStatistics, readFunctions } from "./details.ts";
 import { draftCommit } from "./draft-commit.ts";
 import { draftTableEvent, type TableEvent } from "./draft-table-event.ts";
-import type { BatchLister } from "./lister.ts";
+import type { BatchLister, Directories } from "./lister.ts";
 import { namesOf, type Writers } from "./writers.ts";
 
 /** What an event becomes: changes at once, or after reading the source. */
@@ -38,6 +39,7 @@ export class Planner {
   plan(event: SourceEvent): Plan {
     const { policy } = this.context;
     const { id: eventId, body } = event;
+    const directories = this.directoriesFor(body);
     switch (body.kind) {
       case "CreateDatabase":
       case "AlterDatabase": {
@@ -54,13 +56,13 @@ export class Planner {
         return inScope(policy, nameOf(body.table)) ? [{ kind: body.kind, eventId, table: body.table }] : [];
       case "AlterTable":
         return sameName(nameOf(body.before), nameOf(body.table))
-          ? this.planTableEvent(eventId, body)
+          ? this.planTableEvent(eventId, body, directories)
           : this.planRename(eventId, body);
       case "CreateTable":
       case "AddPartitions":
       case "AlterPartitions":
       case "Insert":
-        return this.planTableEvent(eventId, body);
+        return this.planTableEvent(eventId, body, directories);
       case "DropPartitions":
         return inScope(policy, nameOf(body.table)) && !reasonToSkipTable(body.table) ? [{ ...body, eventId }] : [];
       case "AllocateWriteIds":
@@ -89,6 +91,12 @@ export class Planner {
     }
   }
 
+  private directoriesFor(body: EventBody): Directories {
+    const { partitionCache, policy } = this.context;
+    const isForeign = "partitions" in body && !inScope(policy, nameOf(body.table));
+    return isForeign ? new Map() : partitionCache.follow(body);
+  }
+
   private planDetail(eventId: bigint, name: TableName, draft: () => Promise<Draft>): Plan {
     return inScope(this.context.policy, name)
       ? { draft, giveUp: (reason) => [markDirty(eventId, name, reason, true)] }
@@ -106,7 +114,7 @@ export class Planner {
     };
   }
 
-  private planTableEvent(eventId: bigint, body: TableEvent): Plan {
+  private planTableEvent(eventId: bigint, body: TableEvent, directories: Directories): Plan {
     const name = nameOf(body.table);
     if (!inScope(this.context.policy, name)) return [];
     const skipped = reasonToSkipTable(body.table);
@@ -116,7 +124,8 @@ export class Planner {
     }
     const dirty = this.needsSnapshot(eventId, name, body);
     if (dirty) return [dirty];
-    const work = { eventId, body, openWriteIds: this.writers.openWriteIds(name), lister: this.lister };
+    this.lister.concerned += directoriesConcerned(body);
+    const work = { eventId, body, directories, openWriteIds: this.writers.openWriteIds(name), lister: this.lister };
     return {
       draft: (signal) => draftTableEvent(this.context, { ...work, signal }),
       giveUp: (reason) => [markDirty(eventId, name, reason)],
@@ -192,7 +201,7 @@ export class Planner {
       (await source.databaseNames()).filter((found) => inScope(policy, databaseName(found)));
     return {
       async draft() {
-        const changes = [...dirty];
+        const changes: Change[] = [...dirty];
         for (const found of await databases()) {
           changes.push({
             kind: "CheckNames",

@@ -21,6 +21,7 @@ const OUTAGE_DELAY_MS = 1_000;
 
 interface Begun {
   ticket: string;
+  missingUri: string | undefined;
   running: Cancellation;
   waiting?: string;
 }
@@ -71,14 +72,14 @@ export class Snapshots {
       this.begun.delete(key);
     }
     let room = MAX_OUTSTANDING - [...this.begun.values()].filter(({ waiting }) => waiting === undefined).length;
-    for (const [key, { ticket, retryAt }] of dirty) {
+    for (const [key, { ticket, retryAt, missingUri }] of dirty) {
       if (room <= 0) return;
       const name = nameFromKey(key);
       // The database's snapshot makes all its tables dirty anew.
       const awaitsDatabase = name.table !== null && dirty.has(keyOf(databaseName(name.database)));
       if (this.begun.has(key) || awaitsDatabase || retryAt > this.context.clock.now()) continue;
       room--;
-      const begun = { ticket, running: cancellation(signal) };
+      const begun = { ticket, missingUri, running: cancellation(signal) };
       this.begun.set(key, begun);
       const task = this.take(name, begun).finally(() => this.tasks.delete(task));
       this.tasks.add(task);
@@ -87,10 +88,11 @@ export class Snapshots {
 
   private async take(name: Name, begun: Begun): Promise<void> {
     const { clock, lease, log, outbox, stored } = this.context;
-    const { ticket, running } = begun;
+    const { ticket, missingUri, running } = begun;
     const job: SnapshotJob = {
       name,
       ticket,
+      missingUri,
       signal: running.signal,
       inSlot: (work) =>
         this.slots(() => {

@@ -8,6 +8,7 @@ import { eventCodec } from "../../libs/messages/codecs.ts";
 import { effectsOf } from "../../libs/rules/event-effects.ts";
 import { databaseName, keyOf } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
+import type { Listings } from "../../libs/state/layout.ts";
 import { type Context, type Draft, markDirty } from "./context.ts";
 import { BootstrapNeeded, PolicyStopped } from "./interruptions.ts";
 import { BatchLister } from "./lister.ts";
@@ -44,12 +45,14 @@ export class Stream {
   private readonly context: Context;
   private readonly writers: Writers;
   private readonly writeSets: WriteSets;
+  private readonly listings: Listings;
   private turn: Promise<void> = Promise.resolve();
 
-  constructor(context: Context, writers: Writers, writeSets: WriteSets) {
+  constructor(context: Context, writers: Writers, writeSets: WriteSets, listings: Listings) {
     this.context = context;
     this.writers = writers;
     this.writeSets = writeSets;
+    this.listings = listings;
   }
 
   /** Stops reading at `signal`; the batch under way goes on until `drain`. */
@@ -130,14 +133,20 @@ export class Stream {
     advance: { eventId: bigint; eventsPosition: bigint },
     signal: AbortSignal,
   ): Promise<void> {
-    const { history, outbox, storage } = this.context;
+    const { history, outbox, storage, stored } = this.context;
     history.record(events);
-    const planner = new Planner(this.context, this.writers, new BatchLister(storage));
+    const lister = new BatchLister(storage);
+    const planner = new Planner(this.context, this.writers, lister);
     const plans = withoutRepeatedReadings(events).map((event) => planner.plan(event));
     const drafts = await mapConcurrently(plans, DRAFTS_AT_ONCE, (plan) => this.draft(plan, signal));
     if (plans.some((plan) => !Array.isArray(plan))) await history.catchUp();
     const changes = drafts.flatMap((draft) => draft());
     const writes = [...this.writers.takeWrites(), ...this.writeSets.record(events, changes)];
+    if (lister.concerned > 0) {
+      this.listings.made += lister.made;
+      this.listings.skipped += lister.concerned - lister.made;
+      writes.push(stored.listings.set(this.listings));
+    }
     await outbox.send({ type: "INCREMENTAL", changes, advance, writes });
     history.streamPassed(advance.eventId);
   }

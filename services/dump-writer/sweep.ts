@@ -2,14 +2,15 @@ import { chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
 import { isUnavailable } from "../../libs/async/retry.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
 import type { Change, Directory } from "../../libs/messages/change.ts";
-import type { Table, TableName } from "../../libs/metastore/objects.ts";
+import type { Partition, Table, TableName } from "../../libs/metastore/objects.ts";
 import { partitionNameIn } from "../../libs/rules/event-effects.ts";
 import { databaseName, isTableName, keyOf, type Name, nameFromKey, nameOf, sameName } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import { isMirrored, isPartitioned, reasonToSkipTable } from "../../libs/rules/table-kind.ts";
 import { type Context, LISTINGS_AT_ONCE, markDirty } from "./context.ts";
 import { readFunctions } from "./details.ts";
-import { type Listing, summarizeProblems, tryListing } from "./lister.ts";
+import { type Listing, summarizeProblems } from "./lister.ts";
+import { TreeLister } from "./tree-lister.ts";
 
 const TABLES_PER_CALL = 100;
 const DIRECTORIES_PER_BATCH = 500;
@@ -18,6 +19,7 @@ const DIRECTORIES_PER_BATCH = 500;
 interface Piece {
   table: Table;
   part: number;
+  partitions: Partition[];
   places: { partition: string; location: string | undefined; listing?: Listing }[];
   failure?: string;
 }
@@ -44,21 +46,22 @@ async function* mirroredTables({ policy, source }: Context, { only, except }: Sw
 }
 
 async function* piecesOf({ source }: Context, table: Table): AsyncIterable<Piece> {
-  if (!isPartitioned(table)) return yield { table, part: 0, places: [{ partition: "", location: table.sd?.location }] };
+  if (!isPartitioned(table))
+    return yield { table, part: 0, partitions: [], places: [{ partition: "", location: table.sd?.location }] };
   try {
     const chunks = chunksOf(await source.partitionNames(nameOf(table)), DIRECTORIES_PER_BATCH);
-    if (chunks.length === 0) yield { table, part: 0, places: [] };
+    if (chunks.length === 0) yield { table, part: 0, partitions: [], places: [] };
     for (const [part, names] of chunks.entries()) {
       const partitions = await source.partitions(nameOf(table), names);
       const places = partitions.map((found) => ({
         partition: partitionNameIn(table, found),
         location: found.sd?.location,
       }));
-      yield { table, part, places };
+      yield { table, part, partitions, places };
     }
   } catch (error) {
     if (isUnavailable(error)) throw error;
-    yield { table, part: 0, places: [], failure: `Its sweep failed: ${messageOf(error)}` };
+    yield { table, part: 0, partitions: [], places: [], failure: `Its sweep failed: ${messageOf(error)}` };
   }
 }
 
@@ -77,7 +80,7 @@ function changesOf({ history, outbox }: Context, piece: Piece, begunAt: bigint, 
     location && listing?.files ? [{ partition, location, files: listing.files }] : [],
   );
   const problem = summarizeProblems(places.flatMap(({ listing }) => listing?.problem ?? []));
-  return [{ kind: "Sweep", eventId, table, directories, round, part, problem }];
+  return [{ kind: "Sweep", eventId, table, directories, begunAt, round, part, problem }];
 }
 
 /** Hive logs nothing when a function or its jar is altered, or a constraint goes along with something else. */
@@ -103,34 +106,39 @@ async function sweepDetails(context: Context, { only, except }: SweepOptions, be
   }
 }
 
+async function sweepAll(context: Context, options: SweepOptions): Promise<void> {
+  const { history, outbox, partitionCache, source, storage } = context;
+  const { round, signal } = options;
+  const begunAt = await source.currentEventId();
+  await outbox.streamReaches(begunAt, signal);
+  await sweepDetails(context, options, begunAt);
+  let pieces: (Piece & { lister: TreeLister })[] = [];
+  const flush = async (): Promise<void> => {
+    const places = pieces.flatMap(({ lister, places }) => places.map((place) => ({ lister, place })));
+    await mapConcurrently(places, LISTINGS_AT_ONCE, async ({ lister, place }) => {
+      place.listing = await lister.list(place.location, signal);
+    });
+    await history.catchUp();
+    for (const { table, partitions } of pieces) partitionCache.learn(history, begunAt, table, partitions);
+    // Judged and sent in one step, so that no event's listing can come between the two.
+    const changes = pieces.flatMap((piece) => changesOf(context, piece, begunAt, round));
+    pieces = [];
+    if (changes.length > 0) await outbox.send({ type: "SWEEP", changes });
+  };
+  for await (const table of mirroredTables(context, options)) {
+    const lister = new TreeLister(storage, table.sd?.location ?? "");
+    for await (const piece of piecesOf(context, table)) {
+      pieces.push({ ...piece, lister });
+      if (pieces.reduce((sum, { places }) => sum + places.length + 1, 0) >= DIRECTORIES_PER_BATCH) await flush();
+    }
+    signal.throwIfAborted();
+  }
+  await flush();
+  await outbox.streamReaches(history.position, signal);
+}
+
 /** Lists every directory of the non-transactional tables, whose files change without events. */
 export function sweep(context: Context, options: SweepOptions): Promise<void> {
-  const { history, outbox, source, storage } = context;
-  const { round, signal } = options;
-  return history.keptDuring(async () => {
-    const begunAt = await source.currentEventId();
-    await outbox.streamReaches(begunAt, signal);
-    await sweepDetails(context, options, begunAt);
-    let pieces: Piece[] = [];
-    const flush = async (): Promise<void> => {
-      const places = pieces.flatMap((piece) => piece.places);
-      await mapConcurrently(places, LISTINGS_AT_ONCE, async (place) => {
-        place.listing = await tryListing(storage, place.location, signal);
-      });
-      await history.catchUp();
-      // Judged and sent in one step, so that no event's listing can come between the two.
-      const changes = pieces.flatMap((piece) => changesOf(context, piece, begunAt, round));
-      pieces = [];
-      if (changes.length > 0) await outbox.send({ type: "SWEEP", changes });
-    };
-    for await (const table of mirroredTables(context, options)) {
-      for await (const piece of piecesOf(context, table)) {
-        pieces.push(piece);
-        if (pieces.reduce((sum, { places }) => sum + places.length + 1, 0) >= DIRECTORIES_PER_BATCH) await flush();
-      }
-      signal.throwIfAborted();
-    }
-    await flush();
-    await outbox.streamReaches(history.position, signal);
-  });
+  const { history, partitionCache } = context;
+  return partitionCache.bypassedDuring(() => history.keptDuring(() => sweepAll(context, options)));
 }

@@ -2,10 +2,12 @@ import { chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
 import { SkepError } from "../../libs/errors/errors.ts";
 import type { Change, PartitionImage } from "../../libs/messages/change.ts";
 import type { Partition, Table, TableName } from "../../libs/metastore/objects.ts";
+import { lacksCommittedFile } from "../../libs/rules/acid-directories.ts";
 import { partitionNameIn } from "../../libs/rules/event-effects.ts";
 import { isTableName, type Name } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import { isPartitioned, kindOf, reasonToSkipDatabase, reasonToSkipTable } from "../../libs/rules/table-kind.ts";
+import { pathBelow } from "../../libs/storage/uri.ts";
 import { type Context, LISTINGS_AT_ONCE } from "./context.ts";
 import { readFunctions, readStatistics } from "./details.ts";
 import { type Listing, summarizeProblems, tryListing } from "./lister.ts";
@@ -16,6 +18,7 @@ const PARTITIONS_PER_PART = 500;
 export interface SnapshotJob {
   name: Name;
   ticket: string;
+  missingUri: string | undefined;
   signal: AbortSignal;
   /** Runs the reading that takes memory, a few tables at a time. */
   inSlot<Result>(work: () => Promise<Result>): Promise<Result>;
@@ -52,6 +55,22 @@ async function snapshotDatabase(context: Context, job: SnapshotJob, eventId: big
   );
 }
 
+/** No sweep looks at a transactional table, so a committed file that came back later would never be noticed. */
+function unlessLacking(listing: Listing, location: string, missingUri: string | undefined): Listing {
+  const path = listing.files && missingUri && pathBelow(location, missingUri);
+  if (
+    !listing.files ||
+    !path ||
+    !lacksCommittedFile(
+      listing.files.map((file) => file.path),
+      path,
+    )
+  )
+    return listing;
+  const remedy = "Put it back; or, to go on without its rows, run `skep resync --table`.";
+  return { files: null, problem: `${missingUri} was committed, and is missing on the source (20016). ${remedy}` };
+}
+
 async function snapshotTable(context: Context, job: SnapshotJob, name: TableName, eventId: bigint): Promise<void> {
   const { history, policy, source, storage } = context;
   const { ticket, signal } = job;
@@ -67,7 +86,10 @@ async function snapshotTable(context: Context, job: SnapshotJob, name: TableName
   const cut = kindOf(table) === "transactional" ? await awaitCut(context, job, name) : undefined;
   const list = async (owners: Pick<Partition, "sd">[]): Promise<Listing[]> => {
     const locations = owners.map(({ sd }) => sd?.location);
-    if (cut) return listCut(context, name, cut, locations, signal);
+    if (cut) {
+      const listings = await listCut(context, name, cut, locations, signal);
+      return listings.map((listing, index) => unlessLacking(listing, locations[index] ?? "", job.missingUri));
+    }
     const listings = await mapConcurrently(locations, LISTINGS_AT_ONCE, async (location) =>
       kindOf(table) === "view" ? { files: [] } : tryListing(storage, location, signal),
     );
@@ -92,6 +114,7 @@ async function snapshotTable(context: Context, job: SnapshotJob, name: TableName
       const fatal = listings.find((listing) => listing.files === null && (cut || own || listing.isOutage))?.problem;
       if (fatal !== undefined) throw new SkepError(fatal, "The target's copy is left as it was.");
 
+      context.partitionCache.learn(history, eventId, table, partitions);
       const images = partitions.map((partition, index): PartitionImage => {
         const listing = listings[index];
         const isReplaced = history.partitionReplacedAfter(eventId, name, partitionNameIn(table, partition));

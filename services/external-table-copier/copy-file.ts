@@ -1,40 +1,81 @@
 import { SkepError } from "../../libs/errors/errors.ts";
-import type { FileCopy } from "../../libs/messages/copy.ts";
+import type { CopyResult, FileCopy } from "../../libs/messages/copy.ts";
 import { isEmptyBaseMarker, sameFile } from "../../libs/rules/manifest.ts";
-import { hasFault, type Storage } from "../../libs/storage/storage.ts";
+import { canCompute } from "../../libs/storage/compute-checksum.ts";
+import { type Checksum, hasFault, type Storage, StorageError } from "../../libs/storage/storage.ts";
+import { CorruptCopy, checksumsAgree } from "../../libs/storage/verify.ts";
+import { type Job, transfer } from "./transfer.ts";
 
 /** A listed file is gone, or is no longer the one that was listed. */
 export class VanishedError extends SkepError {
-  constructor(uri: string) {
+  constructor(readonly uri: string) {
     super(`${uri} changed or vanished before it was copied (20016).`, "A snapshot will copy what is there now.");
   }
 }
 
-async function* exactly(storage: Storage, uri: string, length: number, signal: AbortSignal): AsyncIterable<Uint8Array> {
-  let received = 0;
-  try {
-    for await (const chunk of storage.read(uri, signal)) {
-      received += chunk.length;
-      if (received > length) break;
-      yield chunk;
-    }
-  } catch (error) {
-    throw hasFault(error, "missing") ? new VanishedError(uri) : error;
-  }
-  if (received !== length) throw new VanishedError(uri);
+export type Outcome = Pick<CopyResult, "bytesRead" | "checksum">;
+
+/** An object store's checksum can be computed from the bytes. Any other needs a storage of the same kind. */
+function canCompare(storage: Storage, from: string, to: string): boolean {
+  const [source, target] = [storage.traitsOf(from), storage.traitsOf(to)];
+  return source.hasChecksums && (source.isObjectStore || (target.hasChecksums && !target.isObjectStore));
 }
 
-export async function copyFile(storage: Storage, file: FileCopy, to: string, signal: AbortSignal): Promise<void> {
-  if (isEmptyBaseMarker(file)) return storage.write(to, new Uint8Array(), { modifiedAt: file.modifiedAt, signal });
-  const copyFrom = (uri: string): Promise<void> =>
-    storage.write(to, exactly(storage, uri, file.length, signal), { modifiedAt: file.modifiedAt, signal });
+/** False unless a checksum proves that the twin has the original's bytes, and so spares the way from the source. */
+async function copyTwin(job: Job, file: FileCopy, to: string, checksum: Checksum | undefined): Promise<boolean> {
+  const { storage } = job;
+  if (file.twinUri === null || checksum === undefined) return false;
   try {
-    await copyFrom(file.uri);
-    // Hive reuses paths, so the bytes count only if the listed file is still there when they have been read.
+    const agree = checksumsAgree(checksum, await storage.checksum(file.twinUri));
+    if (agree === false || (agree === undefined && !canCompute(checksum.algorithm))) return false;
+    return await transfer(job, file, { from: file.twinUri, to, checksum, mustStream: !agree });
+  } catch (error) {
+    if (error instanceof CorruptCopy || error instanceof StorageError) return false;
+    throw error;
+  }
+}
+
+async function copyFrom(job: Job, file: FileCopy, from: string, to: string): Promise<Outcome> {
+  const { storage } = job;
+  const { range } = file;
+  const wantsChecksum = job.verifiesChecksums && file.length > 0 && !range?.offset && canCompare(storage, from, to);
+  const checksum = wantsChecksum ? await storage.checksum(from) : undefined;
+  if (range === null && (await copyTwin(job, file, to, checksum))) return { bytesRead: 0, checksum: null };
+  await transfer(job, file, { from, to, checksum: range ? undefined : checksum });
+  return { bytesRead: range?.length ?? file.length, checksum: (range && checksum) ?? null };
+}
+
+async function copyOriginal(job: Job, file: FileCopy, to: string): Promise<Outcome> {
+  const { storage } = job;
+  // Hive reuses paths, so the bytes count only if the listed file is still there when they have been read.
+  const checkStillListed = async (): Promise<void> => {
     if (!sameFile(file, await storage.status(file.uri))) throw new VanishedError(file.uri);
+  };
+  try {
+    const outcome = await copyFrom(job, file, file.uri, to);
+    const attributes = job.keepsAttributes ? await storage.attributes(file.uri) : undefined;
+    await checkStillListed();
+    if (attributes) await storage.setAttributes(to, attributes);
+    return outcome;
+  } catch (error) {
+    if (hasFault(error, "missing")) throw new VanishedError(file.uri);
+    if (error instanceof CorruptCopy || hasFault(error, "invalid")) await checkStillListed();
+    throw error;
+  }
+}
+
+export async function copyFile(job: Job, file: FileCopy, to: string): Promise<Outcome> {
+  if (isEmptyBaseMarker(file)) {
+    await job.storage.write(to, new Uint8Array(), { modifiedAt: file.modifiedAt, signal: job.signal });
+    return { bytesRead: 0, checksum: null };
+  }
+  try {
+    return await copyOriginal(job, file, to);
   } catch (error) {
     if (!(error instanceof VanishedError) || file.recycledUri === null) throw error;
     // That name holds the file's checksum, so it cannot be another's.
-    await copyFrom(file.recycledUri);
+    return copyFrom(job, file, file.recycledUri, to).catch((cause: unknown) => {
+      throw hasFault(cause, "missing") || cause instanceof CorruptCopy ? error : cause;
+    });
   }
 }

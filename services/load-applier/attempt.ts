@@ -3,8 +3,9 @@ import { messageOf } from "../../libs/errors/errors.ts";
 import { MetastoreError } from "../../libs/metastore/metastore.ts";
 import { keyOf, type Name } from "../../libs/rules/names.ts";
 import { StorageError } from "../../libs/storage/storage.ts";
+import { CorruptCopy } from "../../libs/storage/verify.ts";
 import type { Context, Work } from "./context.ts";
-import { NeedsSnapshot, UncertainWrite } from "./failures.ts";
+import { Held, NeedsSnapshot, UncertainWrite } from "./failures.ts";
 
 const RETRIES = 2;
 
@@ -29,7 +30,7 @@ export function blame(context: Context, { names, keepsWrites }: Attempt, error: 
   lease.assertHeld();
   if (error instanceof TypeError || error instanceof RangeError) log.error({ err: error }, messageOf(error));
   const isRoutine = error instanceof NeedsSnapshot;
-  const reason = isRoutine ? error.problem : `The load failed: ${messageOf(error)}`;
+  const reason = isRoutine ? error.problem : `${error instanceof Held ? "" : "The load failed: "}${messageOf(error)}`;
   for (const name of names) {
     if (error instanceof UncertainWrite) ledger.unsettleUntil(name, clock.now() + config.target.timeoutMs);
     ledger.markDirty(name, reason, { keepsWrites: keepsWrites && (!isRoutine || error.keepsWrites), hasFailed });
@@ -59,7 +60,8 @@ export async function inFlight(context: Context, attempt: Attempt, write: () => 
 
 /** A server's refusal can be a passing one, such as a deadlock in its database. */
 export function withRetries({ clock, signal }: Work, write: () => Promise<void>): Promise<void> {
-  const mayPass = (error: unknown): boolean => error instanceof MetastoreError || error instanceof StorageError;
+  const mayPass = (error: unknown): boolean =>
+    error instanceof MetastoreError || error instanceof StorageError || error instanceof CorruptCopy;
   return retry(clock, signal, (error, failures) => mayPass(error) && failures <= RETRIES, write);
 }
 

@@ -2,6 +2,11 @@ import type { Lanes } from "../../libs/async/lanes.ts";
 import type { Owner } from "../../libs/rules/replica-objects.ts";
 import type { RecentTables } from "./catalog/recent-tables.ts";
 import type { Copies } from "./files/copies.ts";
+import type { Urgency } from "./files/fetch.ts";
+import type { Freshness } from "./files/freshness.ts";
+import type { GivenTimes } from "./files/given-times.ts";
+import type { Origins } from "./files/origins.ts";
+import type { Brake } from "./state/brake.ts";
 import type { Ledger } from "./state/ledger.ts";
 import type { Tenure } from "./tenure.ts";
 import type { Prefetches } from "./transactions/prefetches.ts";
@@ -12,7 +17,11 @@ export interface Context extends Tenure {
   owner: Owner;
   ledger: Ledger;
   recentTables: RecentTables;
+  brake: Brake;
   copies: Copies;
+  origins: Origins;
+  freshness: Freshness;
+  givenTimes: GivenTimes;
   prefetches: Prefetches;
   replays: Replays;
   /** One writer for each directory on the target. */
@@ -27,4 +36,5 @@ export interface Work extends Context {
   signal: AbortSignal;
   /** True while a dirty table replays its events alone, behind the rest of the stream. */
   isCatchingUp: boolean;
+  urgency: Urgency;
 }

@@ -11,8 +11,21 @@ export class NeedsSnapshot extends SkepError {
   }
 }
 
+/** A listed file was gone or changed when a copier came to it. */
+export class FileVanished extends NeedsSnapshot {
+  constructor(
+    problem: string,
+    readonly uri: string,
+  ) {
+    super(problem, true);
+  }
+}
+
 /** The object or the place is not this policy's to change. */
 export class Refused extends SkepError {}
 
 /** A write got no answer, so it may yet take effect. */
 export class UncertainWrite extends SkepError {}
+
+/** The brake does not let a removal through. */
+export class Held extends SkepError {}

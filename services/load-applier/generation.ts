@@ -8,8 +8,12 @@ import { findDatabases, markLostDatabases } from "./catalog/databases.ts";
 import { RecentTables } from "./catalog/recent-tables.ts";
 import type { Context } from "./context.ts";
 import { Copies } from "./files/copies.ts";
+import { Freshness } from "./files/freshness.ts";
+import { GivenTimes } from "./files/given-times.ts";
+import { Origins } from "./files/origins.ts";
 import { guard } from "./guards.ts";
 import { Repairs } from "./repair/repairs.ts";
+import { Brake } from "./state/brake.ts";
 import type { Ledger } from "./state/ledger.ts";
 import { Batches } from "./stream/batches.ts";
 import { arrivals, StreamBroken } from "./stream/intake.ts";
@@ -61,12 +65,18 @@ export async function runGeneration(
   try {
     const copies = new Copies(guarded, ledger.progress, await bus.end("copy-results", policy.name));
     const replays = new Replays(guarded, ledger);
+    await ledger.journal.flush();
+    const brake = new Brake(tenure, ledger, await stored.brake.get());
     const context: Context = {
       ...guarded,
       owner: { namespace: config.namespace, policy: policy.name, source: dump.source },
       ledger,
       recentTables: new RecentTables(clock),
+      brake,
       copies,
+      origins: new Origins(guarded),
+      freshness: new Freshness(),
+      givenTimes: new GivenTimes(guarded.storage),
       prefetches: new Prefetches(copies),
       replays,
       paths: new Lanes(),
@@ -81,7 +91,7 @@ export async function runGeneration(
     const scheduler = new Scheduler({ context, batches, repairs, waits, loaded, halt: halt.signal, fail }, from);
     const stamps = new Stamps(context, scheduler, waits, () => outages);
 
-    ledger.listeners = [repairs, waits];
+    ledger.listeners = [repairs, waits, brake];
     for (const name of ledger.dirty.keys().map(nameFromKey)) repairs.marked(name);
     await repairs.finish();
     await replays.abortStrays();
@@ -101,11 +111,14 @@ export async function runGeneration(
       }
     };
     const retryConstraints = (): Promise<void> =>
-      retryPendingConstraints({ ...context, signal: halt.signal, isCatchingUp: false }, scheduler.lanes);
+      retryPendingConstraints(
+        { ...context, signal: halt.signal, isCatchingUp: false, urgency: "live" },
+        scheduler.lanes,
+      );
     const prepareAnswer = async (): Promise<bigint> => {
       const { eventId } = scheduler.cursor;
       await retryConstraints();
-      await Promise.all([stamps.stampAll(), loaded.mark(scheduler.cursor.eventId), copies.finishRemovals()]);
+      await Promise.all([stamps.stampAll(), loaded.mark(scheduler.cursor.eventId), copies.scratch.finishRemovals()]);
       publishProgress();
       return eventId;
     };
@@ -119,7 +132,7 @@ export async function runGeneration(
       const needed = Math.min(scheduler.cursorTime, repairs.oldestNeeded()) - STAGING_MARGIN_MS;
       try {
         await replays.abortStrays();
-        await copies.collect();
+        await copies.scratch.collect();
         await unguardedStaging.removeOlderThan(Math.min(clock.now() - config.stagingRetentionMs, needed), signal);
       } catch (error) {
         if (!signal.aborted) log.warn({}, `Tidying up failed, and is tried again later: ${messageOf(error)}`);
@@ -134,6 +147,7 @@ export async function runGeneration(
       every(TICK_MS, () => stamps.stampSome()),
       every(TICK_MS, () => loaded.mark(scheduler.cursor.eventId)),
       every(TICK_MS / 2, async () => publishProgress()),
+      every(TICK_MS, () => brake.checkRelease()),
       every(CHECK_EVERY_MS, retryConstraints),
       every(TIDY_EVERY_MS, tidy),
     ];
@@ -142,7 +156,7 @@ export async function runGeneration(
     await outcome.catch((error: unknown) => failures.push(error));
     await Promise.all([scheduler.finish(), repairs.finish()]);
     if (!halt.signal.aborted)
-      await Promise.all([stamps.stampSome(), loaded.mark(scheduler.cursor.eventId), copies.finishRemovals()]);
+      await Promise.all([stamps.stampSome(), loaded.mark(scheduler.cursor.eventId), copies.scratch.finishRemovals()]);
     halt.abort();
     await copying;
     await ledger.journal.flush();

@@ -36,7 +36,14 @@ const METASTORE_WRITES: Partial<Record<keyof Metastore, Kind>> = {
   abortReplay: "repeatable",
   abortTransaction: "repeatable",
 };
-const STORAGE_WRITES: Partial<Record<keyof Storage, Kind>> = { write: "write", rename: "write", remove: "write" };
+const STORAGE_WRITES: Partial<Record<keyof Storage, Kind>> = {
+  write: "write",
+  rename: "write",
+  remove: "write",
+  assemble: "write",
+  setAttributes: "repeatable",
+  abortUploads: "repeatable",
+};
 const REFUSALS_RETRIED = 2;
 
 const isAway = (error: unknown): boolean => isUnavailable(error) || hasFault(error, "unavailable");
@@ -76,15 +83,22 @@ export function guard(tenure: Tenure, signal: AbortSignal, onOutage: () => void)
     }
   }
 
-  function wrap<Service extends object>(service: Service, kinds: Record<string, Kind>, streams?: string): Service {
+  function wrap<Service extends object>(
+    service: Service,
+    kinds: Record<string, Kind>,
+    unguarded: string[] = [],
+  ): Service {
     return new Proxy(service, {
       get(_, name: string) {
         const method = Reflect.get(service, name) as Method;
-        if (name === streams) return method.bind(service);
+        if (unguarded.includes(name)) return method.bind(service);
         return (...parameters: unknown[]) => call(kinds[name] ?? "read", () => method.apply(service, parameters));
       },
     });
   }
 
-  return { target: wrap(tenure.target, METASTORE_WRITES), storage: wrap(tenure.storage, STORAGE_WRITES, "read") };
+  return {
+    target: wrap(tenure.target, METASTORE_WRITES),
+    storage: wrap(tenure.storage, STORAGE_WRITES, ["read", "traitsOf"]),
+  };
 }

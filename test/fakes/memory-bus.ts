@@ -4,6 +4,7 @@ import {
   type LogTopic,
   MAX_LOG_VALUE_BYTES,
   MAX_QUEUE_VALUE_BYTES,
+  type QueueTopic,
 } from "../../libs/bus/bus.ts";
 import { checkValueSizes } from "../../libs/bus/value-size.ts";
 import { UnavailableError } from "../../libs/errors/errors.ts";
@@ -27,7 +28,7 @@ interface TopicLog {
 
 interface Broker {
   logs: Record<LogTopic, TopicLog>;
-  tasks: Buffer[];
+  tasks: Record<QueueTopic, Buffer[]>;
   sleepers: Set<() => void>;
 }
 
@@ -36,13 +37,13 @@ export function createMemoryBus(): MemoryBus {
   const empty = (): TopicLog => ({ oldest: 0n, records: [] });
   return connect({
     logs: { events: empty(), dumps: empty(), "copy-results": empty() },
-    tasks: [],
+    tasks: { "copy-tasks": [], "bulk-copy-tasks": [] },
     sleepers: new Set(),
   });
 }
 
 function connect(broker: Broker): MemoryBus {
-  const running = new Set<{ value: Buffer }>();
+  const running = new Set<{ topic: QueueTopic; value: Buffer }>();
   let closed = false;
 
   function checkOpen(): void {
@@ -87,21 +88,21 @@ function connect(broker: Broker): MemoryBus {
     async enqueue(topic, values) {
       checkValueSizes(topic, values, MAX_QUEUE_VALUE_BYTES);
       checkOpen();
-      for (const value of values) broker.tasks.push(Buffer.from(value));
+      for (const value of values) broker.tasks[topic].push(Buffer.from(value));
       wakeAll(broker);
     },
 
-    async work(_topic, concurrency, handle, signal) {
+    async work(topic, concurrency, handle, signal) {
       const failures: unknown[] = [];
       let busy = 0;
-      const run = async (task: { value: Buffer }): Promise<void> => {
+      const run = async (task: { topic: QueueTopic; value: Buffer }): Promise<void> => {
         busy++;
         running.add(task);
         try {
           await handle(Buffer.from(task.value));
         } catch (error) {
           failures.push(error);
-          if (running.has(task)) broker.tasks.push(task.value);
+          if (running.has(task)) broker.tasks[topic].push(task.value);
         }
         running.delete(task);
         busy--;
@@ -110,8 +111,8 @@ function connect(broker: Broker): MemoryBus {
       // As on a real broker, no handler runs before this call has returned.
       await Promise.resolve();
       while (!signal.aborted && !closed && failures.length === 0) {
-        const value = busy < concurrency ? broker.tasks.shift() : undefined;
-        if (value) void run({ value });
+        const value = busy < concurrency ? broker.tasks[topic].shift() : undefined;
+        if (value) void run({ topic, value });
         else await nextChange(broker, signal);
       }
       while (busy > 0) await nextChange(broker);
@@ -122,7 +123,7 @@ function connect(broker: Broker): MemoryBus {
     connect: () => connect(broker),
 
     kill() {
-      for (const { value } of running) broker.tasks.push(value);
+      for (const { topic, value } of running) broker.tasks[topic].push(value);
       running.clear();
       close();
     },

@@ -13,7 +13,7 @@ export interface MemoryStorageOptions {
   checksums?: boolean;
 }
 
-const FILE_SYSTEM: Traits = { isObjectStore: false, hasLinks: false, assembles: true };
+const FILE_SYSTEM: Traits = { isObjectStore: false, hasLinks: false, hasChecksums: false, assembles: true };
 const OBJECT_STORE: Traits = { ...FILE_SYSTEM, isObjectStore: true };
 const DEFAULT_MODES = { file: 0o644, directory: 0o755 };
 
@@ -66,7 +66,7 @@ export function createMemoryStorage(
   }
 
   return {
-    traitsOf: (uri) => (isObjectStore(uri) ? OBJECT_STORE : FILE_SYSTEM),
+    traitsOf: (uri) => ({ ...(isObjectStore(uri) ? OBJECT_STORE : FILE_SYSTEM), hasChecksums: checksums }),
 
     async status(uri) {
       const found = find(uri);
@@ -153,7 +153,7 @@ export function createMemoryStorage(
     async checksum(uri) {
       const { chunks } = fileAt(uri);
       if (!checksums) return undefined;
-      return { algorithm: "MD5", value: createHash("md5").update(Buffer.concat(chunks)).digest("hex") };
+      return { algorithm: "md5", value: createHash("md5").update(Buffer.concat(chunks)).digest("hex") };
     },
 
     async layout(uri) {

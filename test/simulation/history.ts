@@ -1,3 +1,4 @@
+import type { Side } from "../../libs/sandbox/info.ts";
 import { Random } from "../support/random.ts";
 import { CATALOG_ACTIONS } from "./actions/catalog.ts";
 import { COMPACTION_ACTIONS } from "./actions/compaction.ts";
@@ -26,6 +27,11 @@ export interface Conditions {
   repeats: number;
   sweepEvery: string;
   hasWriteRecords: boolean;
+  /** The sides whose storage is an object store. */
+  objectStores: Side[];
+  hasChecksums: boolean;
+  /** Small enough, at times, that a file of one row is split. */
+  pieceBytes: number;
   kinds: Record<"external" | "plain" | "transactional" | "view", number>;
 }
 
@@ -89,6 +95,9 @@ export function historyOf(seed: number): History {
     repeats: random.pick([0, 0.1]),
     sweepEvery: random.pick(["700ms", "3s", "1h", "1h"]),
     hasWriteRecords: random.chance(0.8),
+    objectStores: random.pick<Side[]>([[], [], [], ["target"], ["source"], ["source", "target"]]),
+    hasChecksums: random.chance(0.3),
+    pieceBytes: random.pick([3, 1e6, 1e6, 1e6, 1e6]),
     kinds: random.pick([
       { external: 1, plain: 2, transactional: 3, view: 0.3 },
       { external: 0, plain: 1, transactional: 0, view: 0 },

@@ -13,7 +13,7 @@ export interface Call {
 }
 
 const WRITES =
-  /^(create|alter|drop|add|rename|put|set[A-Z]|delete|openReplay|allocate|commit|abort|write$|remove|publish|enqueue)/;
+  /^(create|alter|drop|add|rename|put|set[A-Z]|delete|openReplay|allocate|commit|abort(?!Uploads)|write$|remove|publish|enqueue)/;
 const STAGING = `${ROOTS.target}/staging/`;
 const TARGET_ROOTS = new RegExp(`^${ROOTS.target}/(replica|staging/${POLICY}|(managed|external)/(d|e_replica)\\.db)/`);
 

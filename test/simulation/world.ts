@@ -3,6 +3,7 @@ import type { Config } from "../../libs/config/config.ts";
 import { parseConfig } from "../../libs/config/load-config.ts";
 import type { Side } from "../../libs/sandbox/info.ts";
 import { policyState } from "../../libs/state/layout.ts";
+import type { Storage } from "../../libs/storage/storage.ts";
 import { createMemoryBus } from "../fakes/memory-bus.ts";
 import { createMemoryHive, type MemoryHive } from "../fakes/memory-metastore/memory-hive.ts";
 import { createMemoryState } from "../fakes/memory-state.ts";
@@ -70,8 +71,8 @@ export class World {
   readonly bus = createMemoryBus();
   readonly state = createMemoryState(this.clock);
   readonly stored = policyState(this.state, POLICY);
-  readonly storage = createMemoryStorage(this.clock);
-  readonly hives: Record<Side, MemoryHive> = { source: this.hive("source"), target: this.hive("target") };
+  readonly storage: Storage;
+  readonly hives: Record<Side, MemoryHive>;
   readonly model = new Model();
   readonly processes = new Set<Process>();
   /** Decides each call's delay and fate. */
@@ -95,15 +96,18 @@ export class World {
     /** Takes a line for each thing that happens. */
     readonly trace: ((line: string) => void) | undefined,
   ) {
+    const objectStores = conditions.objectStores.map((side) => ROOTS[side]);
+    this.storage = createMemoryStorage(this.clock, { objectStores, checksums: conditions.hasChecksums });
+    this.hives = { source: this.hive("source"), target: this.hive("target") };
     this.random = new Random(conditions.seed + 1e9);
   }
 
   get config(): Config {
-    const { sweepEvery } = this.conditions;
+    const { pieceBytes, sweepEvery } = this.conditions;
     const key = `${this.exclude} ${sweepEvery}`;
     const config = configs.get(key) ?? configWith(this.exclude, sweepEvery);
     configs.set(key, config);
-    return config;
+    return { ...config, pieceBytes };
   }
 
   say(who: string, text: string): void {

@@ -26,7 +26,7 @@ import { abortUploadsBelow, SMALLEST_PART } from "./multipart.ts";
 import { removeAll } from "./remove.ts";
 import { upload } from "./upload.ts";
 
-const TRAITS: Traits = { isObjectStore: true, hasLinks: false, assembles: true };
+const TRAITS: Traits = { isObjectStore: true, hasLinks: false, hasChecksums: true, assembles: true };
 const LOOKUPS_AT_ONCE = 8;
 
 /**

@@ -27,7 +27,7 @@ function section(title: string, lines: string[], { all }: Options): string[] {
 }
 
 function describe(report: Report, options: Options): string[] {
-  const { lag, watermarks, progress, stopped } = report;
+  const { lag, watermarks, progress, listings, brake, stopped } = report;
   const missing = missingServices(report);
   const named = ({ name, reason }: { name: string; reason: string }): string => `${name}: ${reason}`;
   // What is failing or waiting comes first, so that a bootstrap's long list does not hide it.
@@ -37,11 +37,15 @@ function describe(report: Report, options: Options): string[] {
   return [
     `${report.name}: ${report.phase}`,
     ...(stopped ? [`  stopped     (${stopped.code}) ${stopped.problem} ${stopped.remedy}`] : []),
+    ...(brake
+      ? [`  brake       Removals are held. ${brake.reason} If that is meant, run \`skep resume ${report.name}\`.`]
+      : []),
     ...report.problems.map((problem) => `  problem     ${problem}`),
     ...(missing.length > 0 ? [`  not running ${missing.join(", ")}`] : []),
     `  lag         ${lag ? `${lag.seconds} s, ${count(lag.events, "event")}` : "unknown"}`,
     `  event ids   source ${watermarks.source ?? "-"}, dumped ${watermarks.dumped ?? "-"}, loaded ${watermarks.loaded ?? "-"}`,
     `  copied      ${count(progress.filesCopied, "file")}, ${formatBytes(progress.bytesCopied)}; ${formatBytes(progress.bytesPending)} pending`,
+    `  listings    ${listings.made} made for events, ${listings.skipped} skipped`,
     ...(report.openTransactions.length > 0
       ? [`  open        source transactions ${report.openTransactions.join(", ")}`]
       : []),

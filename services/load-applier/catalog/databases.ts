@@ -54,7 +54,10 @@ export async function findOwnedDatabase(context: Context, source: string): Promi
 }
 
 /** The source's names for the tables that the policy has made in a database. */
-export async function ownedTablesIn({ databases, policy, target }: Context, database: string): Promise<TableName[]> {
+export async function ownedTablesIn(
+  { brake, databases, policy, target }: Context,
+  database: string,
+): Promise<TableName[]> {
   if (!databases.has(database)) return [];
   const onTarget = targetDatabaseOf(policy, database);
   const owned: TableName[] = [];
@@ -62,6 +65,7 @@ export async function ownedTablesIn({ databases, policy, target }: Context, data
     const tables = (await target.tables(onTarget, names)).filter((table) => isOwnedTable(table, policy.name));
     owned.push(...tables.map((table) => ({ database, table: table.tableName.toLowerCase() })));
   }
+  for (const name of owned) brake.discover(name);
   return owned;
 }
 
@@ -111,11 +115,13 @@ export async function alterDatabase(context: Context, source: Database): Promise
 }
 
 export async function dropDatabase(context: Context, source: string): Promise<void> {
-  const { databases, ledger, policy, target } = context;
+  const { brake, databases, ledger, policy, target } = context;
   const held = await findOwnedDatabase(context, source);
   if (held) {
     databases.add(source);
-    for (const name of await ownedTablesIn(context, source)) await dropTable(context, name);
+    const tables = await ownedTablesIn(context, source);
+    brake.foresee(tables.map((name) => ({ name, tables: 1, bytes: 0 })));
+    for (const name of tables) await dropTable(context, name);
     for (const name of ownedFunctionsIn(held)) await target.dropFunction(held.name, name);
     const stranger = (await target.tableNames(held.name))[0] ?? (await target.functions(held.name))[0]?.functionName;
     if (held.name === DEFAULT_DATABASE) {
@@ -130,4 +136,5 @@ export async function dropDatabase(context: Context, source: string): Promise<vo
   databases.delete(source);
   ledger.stamps.delete(keyOf(databaseName(source)));
   for (const name of ledger.describedIn(source)) ledger.forget(name);
+  for (const name of ledger.holdings.keys().map(nameFromKey)) if (name.database === source) brake.forget(name);
 }

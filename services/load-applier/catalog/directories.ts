@@ -3,8 +3,9 @@ import { keyOf, nameOf } from "../../../libs/rules/names.ts";
 import { normalizeUri } from "../../../libs/storage/uri.ts";
 import type { Work } from "../context.ts";
 import { NeedsSnapshot } from "../failures.ts";
+import { keepAttributes } from "../files/attributes.ts";
 import { mirror } from "../files/mirror.ts";
-import { heldPartitions } from "./partitions.ts";
+import { heldPartitions, homeOf } from "./partitions.ts";
 import { replicaFor } from "./replicas.ts";
 
 /** Brings the files of a non-transactional table's directories up to date. */
@@ -25,7 +26,9 @@ export async function mirrorFiles(work: Work, change: Change<"MirrorFiles" | "Sw
     }
     return { from: location, to, files };
   });
-  await mirror(work, place.root, pairings);
+  const { root } = place;
+  await mirror(work, { table, root, asOf: change.kind === "Sweep" ? change.begunAt : eventId, pairings });
+  if (change.kind === "Sweep") await keepAttributes(work, root, [...homeOf(table, place), ...pairings], "and files");
 }
 
 export async function applySweep(work: Work, change: Change<"Sweep">): Promise<void> {

@@ -5,13 +5,16 @@ import { withSchemaFilesAt } from "../../../libs/rules/attachments.ts";
 import { partitionNameIn } from "../../../libs/rules/event-effects.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
 import { differs, replicaPartition, SOURCE_LOCATION, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
-import { isMirrored, kindOf, purgesOnDrop } from "../../../libs/rules/table-kind.ts";
+import { isMirrored, isPartitioned, kindOf, purgesOnDrop } from "../../../libs/rules/table-kind.ts";
 import { normalizeUri, pathBelow } from "../../../libs/storage/uri.ts";
 import type { Work } from "../context.ts";
 import { NeedsSnapshot } from "../failures.ts";
 import { attachmentPlaceOf } from "../files/attachments.ts";
-import { mirror, moveDirectory, type Pairing, removeDirectories } from "../files/mirror.ts";
+import type { Pairing } from "../files/compare.ts";
+import { bytesIn, moveDirectory, removeDirectories } from "../files/directories.ts";
+import { mirror } from "../files/mirror.ts";
 import { tryStatistics } from "./details.ts";
+import { inOrder } from "./order.ts";
 import type { Place } from "./placement.ts";
 import { type Replica, replicaFor } from "./replicas.ts";
 
@@ -26,6 +29,12 @@ interface Planned {
 
 function locationOf({ sd }: Partition): string | undefined {
   return sd?.location ? normalizeUri(sd.location) : undefined;
+}
+
+/** A partitioned table's own directory, which no listing covers. */
+export function homeOf(source: Table, place: Place): Pairing[] {
+  const from = source.sd?.location;
+  return from && isPartitioned(source) ? [{ from, to: place.directoryOf("", from), files: [] }] : [];
 }
 
 export function pairingsOf(source: Table, place: Place, images: PartitionImage[]): Pairing[] {
@@ -98,8 +107,7 @@ export async function putPartitions(
   const replica = await replicaFor(work, table, eventId);
   const { place } = replica;
   const planned = await plan(work, replica, partitions, eventId);
-  if (place && isMirrored(table)) await mirror(work, place.root, pairingsOf(table, place, partitions));
-  if (kindOf(table) === "transactional") {
+  if (place && kindOf(table) === "transactional") {
     const origin = ({ parameters }: Partition): string | undefined => parameters?.get(SOURCE_LOCATION);
     if (planned.some(({ held, wanted }) => held && origin(held) !== origin(wanted))) {
       throw new NeedsSnapshot("A partition's location was changed.");
@@ -108,25 +116,39 @@ export async function putPartitions(
     const fresh = planned.filter(({ held, hasFiles }) => !held && hasFiles);
     await removeDirectories(
       work,
+      place.root,
       fresh.flatMap(({ wanted }) => locationOf(wanted) ?? []),
     );
   }
-  await write(work, replica, planned);
+  const copy = async (): Promise<unknown> =>
+    place &&
+    isMirrored(table) &&
+    mirror(work, { table, root: place.root, asOf: eventId, pairings: pairingsOf(table, place, partitions) });
+  await inOrder(work, table, copy, () => write(work, replica, planned));
 }
 
 /** An external table's directories may be another's too, so they go only with `purge`. */
 export async function dropHeldPartitions(work: Work, replica: Replica, all: string[], purge: boolean): Promise<void> {
   const isExternal = sourceKindOf(replica.table) === "external";
   const root = isExternal ? replica.place?.root : replica.table.sd?.location;
+  const chunks: { names: string[]; directories: string[] }[] = [];
   for (const names of chunksOf(all, PARTITIONS_PER_CALL)) {
     const held = root && (purge || !isExternal) ? [...(await heldPartitions(work, replica, names)).values()] : [];
-    await work.target.dropPartitions(replica.name, names);
     const locations = held.flatMap((partition) => locationOf(partition) ?? []);
-    await removeDirectories(
-      work,
-      locations.filter((location) => root && pathBelow(root, location)),
-    );
+    chunks.push({ names, directories: locations.filter((location) => root && pathBelow(root, location)) });
   }
+  const before = work.policy.brake
+    ? await bytesIn(
+        work,
+        chunks.flatMap(({ directories }) => directories),
+      )
+    : 0;
+  await work.brake.resizing(nameOf(replica.source), { before, after: 0 }, async () => {
+    for (const { names, directories } of chunks) {
+      await work.target.dropPartitions(replica.name, names);
+      if (replica.place) await removeDirectories(work, replica.place.root, directories);
+    }
+  });
 }
 
 export async function dropPartitions(work: Work, change: Change<"DropPartitions">): Promise<void> {
@@ -145,16 +167,20 @@ export async function renamePartition(work: Work, change: Change<"RenamePartitio
 
   if (kindOf(table) === "transactional") {
     const newName = partitionNameIn(table, image.partition);
-    if (!old || !to || (await heldPartitions(work, replica, [newName])).size > 0) {
+    if (!old || !to || !place || (await heldPartitions(work, replica, [newName])).size > 0) {
       throw new NeedsSnapshot("A renamed partition is not where it was on the target.");
     }
-    await removeDirectories(work, [to]);
+    await removeDirectories(work, place.root, [to]);
     return work.target.renamePartition(name, before.values, wanted);
   }
   // The server's own rename would choose the place. A table that is catching up may be ahead of this event, and
   // then the directories are no longer those that the source moved.
-  if (from && to && from !== to && !work.isCatchingUp) await moveDirectory(work, from, to);
-  if (place) await mirror(work, place.root, pairingsOf(table, place, [image]));
+  if (place) {
+    const { root } = place;
+    if (from && to && from !== to && !work.isCatchingUp)
+      await moveDirectory(work, { root, uri: from }, { root, uri: to });
+    await mirror(work, { table, root, asOf: eventId, pairings: pairingsOf(table, place, [image]) });
+  }
   const hasFiles = image.files !== null || place === undefined || (old !== undefined && !work.isCatchingUp);
   await writePartitions(work, replica, [{ ...image, files: hasFiles ? [] : null }], eventId);
   if (old === undefined) return;

@@ -1,7 +1,7 @@
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { SCRATCH_DIRECTORY } from "../../../libs/rules/manifest.ts";
 import { directoryNameOf, nameOf } from "../../../libs/rules/names.ts";
-import { externalLocationOf } from "../../../libs/rules/replica-objects.ts";
+import { sourceKindOf } from "../../../libs/rules/replica-objects.ts";
 import { targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { kindOf } from "../../../libs/rules/table-kind.ts";
 import { joinUri, parentOf, parseUri, pathBelow } from "../../../libs/storage/uri.ts";
@@ -20,14 +20,13 @@ export function targetNameOf({ policy }: Context, name: TableName): TableName {
   return { database: targetDatabaseOf(policy, name.database), table: name.table };
 }
 
-export function externalPlace({ config, policy }: Context): Place {
+export function externalPlace({ config, origins, policy }: Context): Place {
   const root = policy.externalBaseDir;
   return {
     root,
     directoryOf(_, sourceLocation = "") {
-      const location = externalLocationOf(root, sourceLocation);
+      const location = origins.placeOf(sourceLocation);
       const isReserved =
-        pathBelow(root, location) === "" ||
         pathBelow(location, config.staging) !== undefined ||
         pathBelow(joinUri(config.staging, policy.name), location) !== undefined ||
         parseUri(sourceLocation).path.split("/").includes(SCRATCH_DIRECTORY);
@@ -43,6 +42,11 @@ export function externalPlace({ config, policy }: Context): Place {
 /** A managed table's partitions all go to their default places, wherever they lie on the source. */
 export function managedPlace(location: string): Place {
   return { root: parentOf(location), directoryOf: (partition) => joinUri(location, partition) };
+}
+
+/** What must hold a replica's directories, whichever of them is changed. */
+export function rootOf({ policy }: Context, replica: Table, location: string): string {
+  return sourceKindOf(replica) === "external" ? policy.externalBaseDir : parentOf(location);
 }
 
 /** Where the target would put a new managed table. */

@@ -8,9 +8,9 @@ import { kindOf } from "../../../libs/rules/table-kind.ts";
 import { joinUri, normalizeUri, parentOf } from "../../../libs/storage/uri.ts";
 import type { Work } from "../context.ts";
 import { NeedsSnapshot } from "../failures.ts";
-import { moveDirectory, removeDirectories } from "../files/mirror.ts";
+import { moveDirectory, removeDirectories } from "../files/directories.ts";
 import { PARTITIONS_PER_CALL } from "./partitions.ts";
-import { defaultLocationOf, placeOf, targetNameOf } from "./placement.ts";
+import { defaultLocationOf, placeOf, rootOf, targetNameOf } from "./placement.ts";
 import { claimName, findOwned, replicaFor } from "./replicas.ts";
 import { alterReplica, dropReplica, putTable } from "./tables.ts";
 
@@ -47,12 +47,13 @@ async function move(work: Work, held: Table, source: Table): Promise<void> {
       : await defaultLocationOf(work, source);
   if (kind === "transactional") {
     // The server moves the directory, the partitions and the write ids together, unless something is in the way.
-    if (to !== from) await removeDirectories(work, [to]);
+    if (to !== from) await removeDirectories(work, parentOf(to), [to]);
     // Into a database that has no managed directory yet it would move nothing, and not say so.
     if (name.database !== held.dbName) await makeScratchSpace(work, parentOf(to));
     return alterReplica(work, held, renamed);
   }
-  if (to !== from) await moveDirectory(work, from, to);
+  if (to !== from)
+    await moveDirectory(work, { root: rootOf(work, held, from), uri: from }, { root: rootOf(work, held, to), uri: to });
   // With that parameter the server would choose the place itself, outside the base directory.
   const plain = new Map([...(held.parameters ?? [])].filter(([key]) => key !== TRANSLATED));
   const moved = { ...renamed, sd: relocate(held.sd, to) };
@@ -66,10 +67,11 @@ async function carryOver(work: Work, held: Table, { before, table }: Change<"Ren
   const [from, to] = [nameOf(before), nameOf(table)];
   const stale = await claimName(work, to);
   await replays.leaveTable(to);
-  if (stale) await dropReplica(work, stale, false);
+  if (stale) await dropReplica(work, to, stale, false);
   await move(work, held, table);
   replays.renameTable(from, to);
   ledger.rename(from, to);
+  work.brake.rename(from, to);
 }
 
 export async function renameTable(work: Work, change: Change<"RenameTable">): Promise<void> {

@@ -1,16 +1,18 @@
 import type { Change } from "../../../libs/messages/change.ts";
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { withSchemaFilesAt } from "../../../libs/rules/attachments.ts";
-import type { FileEntry } from "../../../libs/rules/manifest.ts";
+import { bytesOf } from "../../../libs/rules/manifest.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
-import { externalLocationOf, LAST_ID, replicaTable, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { LAST_ID, replicaTable, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
 import { isMirrored, kindOf, purgesOnDrop } from "../../../libs/rules/table-kind.ts";
 import { pathBelow } from "../../../libs/storage/uri.ts";
 import type { Context, Work } from "../context.ts";
 import { NeedsSnapshot } from "../failures.ts";
 import { attachmentPlaceOf } from "../files/attachments.ts";
-import { mirror, removeDirectories } from "../files/mirror.ts";
-import { type Place, placeOf, targetNameOf } from "./placement.ts";
+import { removeDirectories } from "../files/directories.ts";
+import { mirror } from "../files/mirror.ts";
+import { inOrder } from "./order.ts";
+import { type Place, placeOf, rootOf, targetNameOf } from "./placement.ts";
 import { claimName, findOwned, replicaFor } from "./replicas.ts";
 
 /** Compare-and-set, so that a late call from an earlier applier cannot undo this one. */
@@ -32,53 +34,79 @@ export async function putTable(
   const repointed = withSchemaFilesAt(source, (uri) => attachmentPlaceOf(context, uri));
   const wanted = replicaTable(repointed, { name, location, policy: context.policy.name, eventId }, held);
   await (held ? alterReplica(context, held, wanted) : context.target.createTable(wanted));
+  if (!held) context.brake.create(nameOf(source), 0);
   return wanted;
 }
 
-async function mirrorOwnFiles(work: Work, source: Table, place?: Place, files?: FileEntry[] | null): Promise<void> {
-  const from = source.sd?.location;
-  if (place && from && files) await mirror(work, place.root, [{ from, to: place.directoryOf("", from), files }]);
+type Definition = Change<"CreateTable" | "AlterTable">;
+
+async function mirrorOwnFiles(
+  work: Work,
+  { table, files, eventId }: Definition,
+  place: Place | undefined,
+): Promise<void> {
+  const from = table.sd?.location;
+  if (!place || !from || !files || !isMirrored(table)) return;
+  await mirror(work, {
+    table,
+    root: place.root,
+    asOf: eventId,
+    pairings: [{ from, to: place.directoryOf("", from), files }],
+  });
 }
 
-export async function createTable(work: Work, { table, files, eventId }: Change<"CreateTable">): Promise<void> {
+export async function createTable(work: Work, change: Change<"CreateTable">): Promise<void> {
+  const { table, files, eventId } = change;
   if (await claimName(work, nameOf(table))) throw new NeedsSnapshot("The target still has a table of that name.");
   const place = await placeOf(work, table, undefined);
   // What an earlier table left there would count as this one's first writes.
-  if (place && kindOf(table) === "transactional") await removeDirectories(work, [place.directoryOf("", undefined)]);
-  await mirrorOwnFiles(work, table, place, files);
-  await putTable(work, table, place, eventId, undefined);
+  if (place && kindOf(table) === "transactional")
+    await removeDirectories(work, place.root, [place.directoryOf("", undefined)]);
+  await inOrder(
+    work,
+    table,
+    () => mirrorOwnFiles(work, change, place),
+    () => putTable(work, table, place, eventId, undefined),
+  );
+  work.brake.grow(nameOf(table), bytesOf(files ?? []) - (work.brake.bytesOf(nameOf(table)) ?? 0));
 }
 
-export async function alterTable(work: Work, { table, files, eventId }: Change<"AlterTable">): Promise<void> {
-  const replica = await replicaFor(work, table, eventId);
-  if (isMirrored(table)) await mirrorOwnFiles(work, table, replica.place, files);
-  await putTable(work, table, replica.place, eventId, replica.table);
+export async function alterTable(work: Work, change: Change<"AlterTable">): Promise<void> {
+  const { table, eventId } = change;
+  const { place, table: held } = await replicaFor(work, table, eventId);
+  await inOrder(
+    work,
+    table,
+    () => mirrorOwnFiles(work, change, place),
+    () => putTable(work, table, place, eventId, held),
+  );
 }
 
 /**
  * An external table's directory may be another's too, so it goes only with `purge`: where the source removed it
- * at this very point in the stream.
+ * at this very point in the stream. `name` is the source's.
  */
-export async function dropReplica(context: Context, held: Table, purge: boolean): Promise<void> {
-  const { policy, target } = context;
+export function dropReplica(context: Context, name: TableName, held: Table, purge: boolean): Promise<void> {
   const kind = sourceKindOf(held);
-  const location = held.sd?.location;
-  // Only the server can forget the write ids, and it does so only along with the data.
-  await target.dropTable(nameOf(held), kind === "transactional");
-  if (!location || kind === "view") return;
-  if (kind !== "external" || (purge && pathBelow(policy.externalBaseDir, location))) {
-    await removeDirectories(context, [location]);
-  }
+  const location = kind === "view" || (kind === "external" && !purge) ? undefined : held.sd?.location;
+  return context.brake.dropping(name, Boolean(location), async () => {
+    // Only the server can forget the write ids, and it does so only along with the data.
+    await context.target.dropTable(nameOf(held), kind === "transactional");
+    if (location) await removeDirectories(context, rootOf(context, held, location), [location]);
+  });
+}
+
+function isPurged({ origins }: Context, dropped: Table | undefined, held: Table): boolean {
+  const [from, to] = [dropped?.sd?.location, held.sd?.location];
+  if (!dropped || !from || !to || kindOf(dropped) !== "external" || !purgesOnDrop(dropped)) return false;
+  return pathBelow(origins.placeOf(from), to) === "";
 }
 
 /** Leaves the name without a replica. `dropped` is the source's table, if this follows its drop. */
 export async function dropTable(context: Context, name: TableName, dropped?: Table): Promise<void> {
   const held = await findOwned(context, name);
   await context.replays.leaveTable(name);
-  if (held) {
-    const [from, to] = [dropped?.sd?.location, held.sd?.location];
-    const isSamePlace = from && to && pathBelow(externalLocationOf(context.policy.externalBaseDir, from), to) === "";
-    await dropReplica(context, held, Boolean(dropped && isSamePlace && purgesOnDrop(dropped)));
-  }
+  if (held) await dropReplica(context, name, held, isPurged(context, dropped, held));
+  context.brake.forget(name);
   context.ledger.forget(name);
 }

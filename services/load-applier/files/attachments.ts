@@ -1,10 +1,9 @@
 import type { Attachment } from "../../../libs/messages/change.ts";
-import { sameFile } from "../../../libs/rules/manifest.ts";
 import { parentOf } from "../../../libs/storage/uri.ts";
 import { externalPlace } from "../catalog/placement.ts";
 import type { Context, Work } from "../context.ts";
-import { fetchFiles } from "./fetch.ts";
-import { claimOf } from "./mirror.ts";
+import { claimOf } from "./directories.ts";
+import { copiesOf, fetchFiles } from "./fetch.ts";
 import { promote } from "./promote.ts";
 
 /** A schema file or a jar goes where an external table's file would: to the base directory plus its path. */
@@ -14,20 +13,20 @@ export function attachmentPlaceOf(context: Context, uri: string): string {
 
 /** Copies those that differ. None is ever removed, since other objects may name it. Gives the first problem. */
 export async function bringAttachments(work: Work, attachments: Attachment[] = []): Promise<string | undefined> {
-  const { copies, paths, policy, signal, storage } = work;
-  for (const { problem, ...file } of attachments) {
+  const { copies, givenTimes, paths, policy, signal, storage } = work;
+  const root = policy.externalBaseDir;
+  for (const { problem, uri: from, length, modifiedAt } of attachments) {
     if (problem !== null) continue;
-    const uri = attachmentPlaceOf(work, file.uri);
+    const uri = attachmentPlaceOf(work, from);
     await paths.run([claimOf(uri)], async () => {
-      if (sameFile(file, await storage.status(uri))) return;
+      const held = await storage.status(uri);
+      if (held?.length === length && (await givenTimes.of(uri, held)) === modifiedAt) return;
       const path = uri.slice(uri.lastIndexOf("/") + 1);
-      const { groups, release } = await fetchFiles(
-        copies,
-        policy.externalBaseDir,
-        [[{ ...file, path, recycledUri: null }]],
-        signal,
+      const files = copiesOf(parentOf(from), [{ path, length, modifiedAt, blockSize: 0, recycledUri: null }], false);
+      const { groups, release } = await fetchFiles(copies, { root, groups: [files], urgency: "repair", signal });
+      await promote(storage, root, [{ to: parentOf(uri), files: groups.flat(), held: new Set([path]) }]).finally(
+        release,
       );
-      await promote(storage, [{ to: parentOf(uri), files: groups.flat(), held: new Set([path]) }]).finally(release);
     });
   }
   return attachments.find(({ problem }) => problem !== null)?.problem ?? undefined;

@@ -2,17 +2,35 @@ import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { cancellation } from "../../../libs/async/signals.ts";
 import type { FileCopy } from "../../../libs/messages/copy.ts";
 import { nameOnTarget } from "../../../libs/rules/acid-directories.ts";
-import { type FileEntry, firstSegmentOf } from "../../../libs/rules/manifest.ts";
+import { packTasks, piecesOf, TASKS_WANTED } from "../../../libs/rules/copy-tasks.ts";
+import { bytesOf, type FileEntry, firstSegmentOf } from "../../../libs/rules/manifest.ts";
+import type { Range, Storage } from "../../../libs/storage/storage.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
+import { checkChecksum, checkLength } from "../../../libs/storage/verify.ts";
 import type { Copied, Copies } from "./copies.ts";
 
-const FILES_PER_TASK = 32;
-const BYTES_PER_TASK = 64 * 1024 * 1024;
+/** One fetch may have this many tasks out, which leaves room in the queue for the other tables'. */
+const TASKS_AT_ONCE = { "copy-tasks": 32, "bulk-copy-tasks": TASKS_WANTED };
+const SMALL_FETCH = { files: 128, bytes: 16 * 1024 * 1024 };
+
+/** Live copies have a queue to themselves. A repair may use it if it is small, and a bootstrap never does. */
+export type Urgency = "live" | "repair" | "bootstrap";
+
+export interface Order {
+  /** The scratch space lies in it. */
+  root: string;
+  /** Each is bound for one directory. */
+  groups: FileCopy[][];
+  urgency: Urgency;
+  signal: AbortSignal;
+}
 
 /** A copy in scratch space, at `path` below `directory`. That holds no file of another group. */
 export interface FetchedFile {
   directory: string;
   path: string;
+  /** In an object store a split file is still in pieces, since joining them is what promotes it. */
+  unjoined?: { pieces: string[]; modifiedAt: number };
 }
 
 export interface Fetched {
@@ -25,62 +43,77 @@ export function copiesOf(from: string, files: FileEntry[], isTransactional: bool
   return files.map((file) => {
     const name = firstSegmentOf(file.path);
     const path = isTransactional ? nameOnTarget(name) + file.path.slice(name.length) : file.path;
-    return { ...file, uri: joinUri(from, file.path), path };
+    return { ...file, uri: joinUri(from, file.path), path, twinUri: null, range: null };
   });
 }
 
-/** Packs small files together, across groups. In a task, each group's files lie below its index. */
-function pack(groups: FileCopy[][]): { tasks: FileCopy[][]; placed: { task: number; path: string }[][] } {
-  const tasks: FileCopy[][] = [];
-  let bytes = 0;
-  const placed = groups.map((files, index) =>
-    files.map((file) => {
-      let task = tasks.at(-1);
-      if (task === undefined || task.length >= FILES_PER_TASK || bytes + file.length > BYTES_PER_TASK) {
-        task = [];
-        tasks.push(task);
-        bytes = 0;
-      }
-      bytes += file.length;
-      task.push({ ...file, path: `${index}/${file.path}` });
-      return { task: tasks.length - 1, path: file.path };
-    }),
-  );
-  return { tasks, placed };
+function isBulk({ groups, urgency }: Order): boolean {
+  if (urgency !== "repair") return urgency === "bootstrap";
+  const files = groups.flat();
+  return files.length > SMALL_FETCH.files || bytesOf(files) > SMALL_FETCH.bytes;
 }
 
-/** Has all the files copied into scratch space below `root`, or none. Each group is bound for one directory. */
-export async function fetchFiles(
-  copies: Copies,
-  root: string,
-  groups: FileCopy[][],
-  signal: AbortSignal,
-): Promise<Fetched> {
-  const { tasks, placed } = pack(groups);
-  const copying = cancellation(signal);
+/** Where a file is, once the tasks that hold it or its pieces are done. */
+async function gather(storage: Storage, file: FileCopy, group: number, copied: Copied[]): Promise<FetchedFile> {
+  const { path, modifiedAt } = file;
+  const [first] = copied;
+  if (copied.length === 1) return { directory: `${first?.directory}/${group}`, path };
+  const pieces = copied.map(({ directory }) => joinUri(directory, String(group), path));
+  const directory = `${first?.directory}/joined`;
+  if (storage.traitsOf(directory).isObjectStore) return { directory, path, unjoined: { pieces, modifiedAt } };
+  const whole = joinUri(directory, path);
+  await storage.assemble(pieces, whole, modifiedAt);
+  checkLength(file.uri, file.length, (await storage.status(whole))?.length);
+  if (first?.checksum) checkChecksum(file.uri, first.checksum, await storage.checksum(whole));
+  return { directory, path };
+}
+
+/** Has all the files copied into scratch space, or none. */
+export async function fetchFiles(copies: Copies, order: Order): Promise<Fetched> {
+  const { root, groups } = order;
+  const { progress, tenure } = copies;
+  const { config, storage } = tenure;
+  // A twin is compared whole, and after a rename in an object store it is likely to be the same.
+  const split = (file: FileCopy): Range[] =>
+    storage.traitsOf(root).assembles && !(file.twinUri && storage.traitsOf(file.uri).isObjectStore)
+      ? piecesOf(file, config.pieceBytes)
+      : [];
+  const { tasks, placed } = packTasks(groups, split);
+  const topic = isBulk(order) ? "bulk-copy-tasks" : "copy-tasks";
+  const copying = cancellation(order.signal);
   const copied = new Map<number, Copied>();
   const release = (): void => {
     for (const one of copied.values()) one.release();
   };
+  let pending = 0;
+  const count = (bytes: number): void => {
+    pending += bytes;
+    progress.bytesPending += bytes;
+  };
+  count(bytesOf(groups.flat()));
   try {
-    await mapConcurrently(tasks, tasks.length, async (files, index) => {
+    await mapConcurrently(tasks, TASKS_AT_ONCE[topic], async (files, index) => {
       try {
-        copied.set(index, await copies.copy(root, files, copying.signal));
+        copied.set(index, await copies.copy(topic, root, files, copying.signal));
+        count(-bytesOf(files.map((file) => file.range ?? file)));
       } catch (error) {
         copying.abort(error);
         throw error;
       }
     });
+    const fetched: FetchedFile[][] = groups.map(() => []);
+    for (const [group, files] of groups.entries()) {
+      for (const [index, file] of files.entries()) {
+        const holders = placed[group]?.[index]?.flatMap((task) => copied.get(task) ?? []) ?? [];
+        fetched[group]?.push(await gather(storage, file, group, holders));
+      }
+    }
+    return { groups: fetched, release };
   } catch (error) {
     release();
     throw error;
   } finally {
+    count(-pending);
     copying.abort();
   }
-  return {
-    groups: placed.map((files, index) =>
-      files.map(({ task, path }) => ({ directory: `${copied.get(task)?.directory}/${index}`, path })),
-    ),
-    release,
-  };
 }

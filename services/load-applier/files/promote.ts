@@ -1,10 +1,12 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { firstSegmentOf } from "../../../libs/rules/manifest.ts";
+import { checkWithin } from "../../../libs/storage/links.ts";
 import { hasFault, type Storage } from "../../../libs/storage/storage.ts";
-import { joinUri } from "../../../libs/storage/uri.ts";
+import { joinUri, parentOf } from "../../../libs/storage/uri.ts";
 import type { FetchedFile } from "./fetch.ts";
 
 export const DIRECTORIES_AT_ONCE = 16;
+const FILES_GATHERED_AT_ONCE = 8;
 
 /** Fetched files, and their directory on the target. */
 export interface Promotion {
@@ -29,27 +31,48 @@ function unitsOf({ files, held }: Promotion): Map<string, FetchedFile[]> {
   return units;
 }
 
-async function move(storage: Storage, { to, rename }: Promotion, unit: string, members: FetchedFile[]): Promise<void> {
+function placeOf({ to, rename }: Promotion, path: string): string {
+  return joinUri(to, rename?.(path) ?? path);
+}
+
+/** An object store cannot move a directory at once, so gathering one first would only copy it twice. */
+function moveObject(storage: Storage, promotion: Promotion, { directory, path, unjoined }: FetchedFile): Promise<void> {
+  const to = placeOf(promotion, path);
+  return unjoined
+    ? storage.assemble(unjoined.pieces, to, unjoined.modifiedAt)
+    : storage.rename(joinUri(directory, path), to);
+}
+
+async function move(storage: Storage, promotion: Promotion, unit: string, members: FetchedFile[]): Promise<void> {
   const home = members[0]?.directory ?? "";
-  const placeOf = (path: string): string => joinUri(to, rename?.(path) ?? path);
   // Gathered first, so that a reader never sees part of a new directory.
-  for (const { directory, path } of members) {
-    if (directory !== home) await storage.rename(joinUri(directory, path), joinUri(home, path));
-  }
+  await mapConcurrently(
+    members.filter(({ directory }) => directory !== home),
+    FILES_GATHERED_AT_ONCE,
+    ({ directory, path }) => storage.rename(joinUri(directory, path), joinUri(home, path)),
+  );
   try {
-    await storage.rename(joinUri(home, unit), placeOf(unit));
+    await storage.rename(joinUri(home, unit), placeOf(promotion, unit));
   } catch (error) {
     if (!hasFault(error, "exists")) throw error;
     for (const { path } of members) {
+      const to = placeOf(promotion, path);
       // An empty directory is in no manifest, and may stand where a file must go.
-      if ((await storage.status(placeOf(path)))?.kind === "directory") await storage.remove(placeOf(path));
-      await storage.rename(joinUri(home, path), placeOf(path));
+      if ((await storage.status(to))?.kind === "directory") await storage.remove(to);
+      await storage.rename(joinUri(home, path), to);
     }
   }
 }
 
-/** Moves fetched files into their places. */
-export async function promote(storage: Storage, promotions: Promotion[]): Promise<void> {
+/** Moves fetched files into their places, which lie below `root`. */
+export async function promote(storage: Storage, root: string, promotions: Promotion[]): Promise<void> {
+  const all = promotions.flatMap((promotion) => promotion.files.map((file) => ({ promotion, file })));
+  const directories = new Set(all.map(({ promotion, file }) => parentOf(placeOf(promotion, file.path))));
+  await checkWithin(storage, root, [...directories]);
+  if (storage.traitsOf(root).isObjectStore) {
+    await mapConcurrently(all, DIRECTORIES_AT_ONCE, ({ promotion, file }) => moveObject(storage, promotion, file));
+    return;
+  }
   const moves = promotions.flatMap((promotion) =>
     [...unitsOf(promotion)].map(([unit, members]) => ({ promotion, unit, members })),
   );

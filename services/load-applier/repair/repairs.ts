@@ -1,9 +1,10 @@
 import pLimit from "p-limit";
-import { inTurn } from "../../../libs/async/concurrency.ts";
+import { inTurn, mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { type Cancellation, cancellation } from "../../../libs/async/signals.ts";
 import type { Change } from "../../../libs/messages/change.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { isTableName, keyOf, type Name } from "../../../libs/rules/names.ts";
+import { BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
 import { type Deferrable, keepsWrites } from "../apply-change.ts";
 import { blame, inFlight, withRetries } from "../attempt.ts";
 import { dropTable } from "../catalog/tables.ts";
@@ -13,12 +14,12 @@ import type { DirtyListener } from "../state/ledger.ts";
 import type { Batches, Reference } from "../stream/batches.ts";
 import type { Waits } from "../stream/waits.ts";
 import { catchUp } from "./catch-up.ts";
-import { installSnapshot, type Part } from "./install.ts";
+import { installSnapshot, type Part, type Snapshot } from "./install.ts";
 
 /** Beyond this, a fresh snapshot is cheaper than the replay. */
 const MAX_DEFERRED = 100_000;
 const TABLES_AT_ONCE = 32;
-const PARTS_AT_ONCE = 8;
+const PARTS_AT_ONCE = 12;
 
 /** What has come for one dirty table since its ticket was issued. */
 interface Repair {
@@ -77,7 +78,10 @@ export class Repairs implements DirtyListener {
 
   defer(name: TableName, change: Deferrable, reference: Reference): void {
     const { ledger } = this.parts.context;
-    if (!keepsWrites(change)) ledger.setIntactThrough(name, 0n);
+    if (!keepsWrites(change)) {
+      ledger.setIntactThrough(name, 0n);
+      ledger.setMissing(name, undefined);
+    }
     if (this.repairOf(name).deferred.push({ ...reference, keepsWrites: keepsWrites(change) }) > MAX_DEFERRED) {
       ledger.markDirty(name, `More than ${MAX_DEFERRED} events came while it was dirty.`, { keepsWrites: true });
     }
@@ -95,7 +99,10 @@ export class Repairs implements DirtyListener {
     } else if (isLast) {
       const running = cancellation(this.parts.halt);
       repair.running = running;
-      const work = { ...this.parts.context, signal: running.signal, isCatchingUp: true };
+      const { context } = this.parts;
+      const isBootstrap = context.ledger.dirty.get(keyOf(name))?.reason.startsWith(BOOTSTRAP_REASON);
+      const urgency = isBootstrap ? "bootstrap" : "repair";
+      const work: Work = { ...context, signal: running.signal, isCatchingUp: true, urgency };
       this.enqueue(name, () => this.repair(work, name, repair).finally(() => running.abort()));
     }
   }
@@ -133,7 +140,7 @@ export class Repairs implements DirtyListener {
     const attempt = { names: [name], keepsWrites: true };
     try {
       await inTurn(this.tableSlots, signal, () => inFlight(work, attempt, () => this.install(work, name, repair)));
-      await catchUp(work, name, repair.deferred, this.parts);
+      await catchUp({ ...work, urgency: "repair" }, name, repair.deferred, this.parts);
     } catch (error) {
       if (!signal.aborted || error instanceof UncertainWrite) blame(work, attempt, error, true);
     }
@@ -154,10 +161,10 @@ export class Repairs implements DirtyListener {
       if (last.skipped !== null) ledger.notes.set(key, { kind: "skipped", reason: last.skipped });
     } else {
       const head = { ...last, files: null, partitions: [], statistics: [] };
-      const forEachPart = async (visit: (part: Part) => Promise<void>): Promise<void> => {
-        for (const reference of repair.parts) {
-          await inTurn(this.partSlots, signal, async () => visit((await read(reference)) as Part));
-        }
+      const forEachPart: Snapshot["forEachPart"] = async (visit, atOnce = 1) => {
+        await mapConcurrently(repair.parts, atOnce, (reference) =>
+          inTurn(this.partSlots, signal, async () => visit((await read(reference)) as Part)),
+        );
       };
       await withRetries(work, () => installSnapshot(work, { head, forEachPart }));
       signal.throwIfAborted();

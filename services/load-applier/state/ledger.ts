@@ -59,6 +59,7 @@ export class Ledger {
     readonly inFlight: JournaledMap<boolean>,
     readonly unstamped: JournaledMap<Pick<Dirty, "intactThrough">>,
     readonly replays: JournaledMap<Replayed>,
+    readonly holdings: JournaledMap<number>,
   ) {}
 
   static async load(parts: Parts): Promise<Ledger> {
@@ -78,6 +79,7 @@ export class Ledger {
       await JournaledMap.load(journal, stored.inFlight),
       await JournaledMap.load(journal, stored.unstamped),
       await JournaledMap.load(journal, stored.replays),
+      await JournaledMap.load(journal, stored.holdings),
     );
   }
 
@@ -120,6 +122,7 @@ export class Ledger {
       failures,
       retryAt: Math.max(clock.now() + delay, this.unsettled.get(key) ?? 0),
       intactThrough,
+      missingUri: keepsWrites ? before?.missingUri : undefined,
     });
     if (hasFailed) log.warn({ name: key, failures }, reason);
     else if (heirOf.length > 0) log.debug({ name: key }, `Dirty: ${reason}`);
@@ -130,6 +133,12 @@ export class Ledger {
   setIntactThrough(name: Name, intactThrough: bigint | null): void {
     const dirty = this.dirty.get(keyOf(name));
     if (dirty && dirty.intactThrough !== intactThrough) this.dirty.set(keyOf(name), { ...dirty, intactThrough });
+  }
+
+  /** Only for a commit in the stream, since a later drop or rename must be able to take it back. */
+  setMissing(name: Name, missingUri: string | undefined): void {
+    const dirty = this.dirty.get(keyOf(name));
+    if (dirty && dirty.missingUri !== missingUri) this.dirty.set(keyOf(name), { ...dirty, missingUri });
   }
 
   limitIntactThrough(name: Name, limit: bigint | null): void {

@@ -3,7 +3,7 @@ import type { Change } from "../../../libs/messages/change.ts";
 import type { Partition, Table } from "../../../libs/metastore/objects.ts";
 import { type Name, nameOf } from "../../../libs/rules/names.ts";
 import { kindOf } from "../../../libs/rules/table-kind.ts";
-import { claimOf } from "../files/mirror.ts";
+import { claimOf } from "../files/directories.ts";
 
 /** The database's own record, which its tables' changes do not touch. */
 export function recordClaim(database: string): Claim {

@@ -14,6 +14,7 @@ import {
   putDatabase,
 } from "../catalog/databases.ts";
 import { ownedFunctionsIn, putFunctions } from "../catalog/functions.ts";
+import { removalsIn } from "./removals.ts";
 import { interrupt, type Turn } from "./route-tables.ts";
 
 export async function routeBootstrap(turn: Turn, { databases, reason }: Change<"Bootstrap">): Promise<void> {
@@ -85,9 +86,12 @@ async function install(turn: Turn, name: Name, change: Change<"DatabaseSnapshot"
   }
   await putDatabase(turn, change.database);
   const reason = ledger.dirty.get(keyOf(name))?.reason ?? "Its database was dirty.";
+  const owned = await ownedTablesIn(turn, name.database);
+  turn.brake.foresee(removalsIn(turn, name.database, change.tables));
   const tables = [
     ...change.tables.map((table) => ({ database: name.database, table })),
-    ...(await ownedTablesIn(turn, name.database)),
+    ...owned,
+    ...removalsIn(turn, name.database).map((held) => held.name),
     ...ledger.dirtyTablesIn(name.database),
     ...ledger.describedIn(name.database).filter(isTableName),
   ];

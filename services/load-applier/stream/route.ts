@@ -1,5 +1,6 @@
 import type { Change } from "../../../libs/messages/change.ts";
 import { databaseName, isTableName, keyOf, type Name, nameOf } from "../../../libs/rules/names.ts";
+import { isNewer } from "../../../libs/rules/watermarks.ts";
 import {
   routeBootstrap,
   routeCheckNames,
@@ -24,13 +25,19 @@ async function routeAnswer(turn: Turn, change: Answer): Promise<void> {
   else if (change.kind !== "TableSnapshot") await routeDatabaseSnapshot(turn, name, change);
 }
 
+function routeMark(turn: Turn, change: Change<"MarkDirty">): void {
+  const { name, reason, keepsWrites, missingUri, eventId } = change;
+  turn.ledger.markDirty(name, reason, { keepsWrites });
+  if (missingUri !== null && isNewer(eventId, turn.ledger.markOf(name))) turn.ledger.setMissing(name, missingUri);
+}
+
 /** When it resolves the change is applied, was old, or belongs to a dirty name. */
 export async function route(turn: Turn, change: Exclude<Change, { kind: "Marker" }>): Promise<void> {
   switch (change.kind) {
     case "Bootstrap":
       return routeBootstrap(turn, change);
     case "MarkDirty":
-      return turn.ledger.markDirty(change.name, change.reason, { keepsWrites: change.keepsWrites });
+      return routeMark(turn, change);
     case "CheckNames":
       return routeCheckNames(turn, change);
     case "CreateDatabase":

@@ -12,6 +12,7 @@ import { type Batches, type Reference, weightOf } from "./batches.ts";
 import { claimsOf } from "./claims.ts";
 import type { Arrival } from "./intake.ts";
 import type { Loaded } from "./loaded.ts";
+import { removalsOf } from "./removals.ts";
 import { route } from "./route.ts";
 import type { Waits } from "./waits.ts";
 
@@ -66,6 +67,7 @@ export class Scheduler {
     const { batch, offset, type, createdAt } = dump;
     const pending: Pending = { cursor, dump: { batch, type, createdAt }, unfinished: 0, markers: [] };
     this.pending.add(pending);
+    this.parts.context.brake.foresee(removalsOf(this.parts.context, changes));
     for (const [index, change] of changes.entries()) {
       if (change.eventId <= repeatsThrough) continue;
       if (change.kind === "Marker" && change.name === null) {
@@ -117,7 +119,9 @@ export class Scheduler {
     const running = cancellation(halt);
     this.running.add(running);
     try {
-      await route({ ...context, signal: running.signal, isCatchingUp: false, repairs, refer }, change);
+      await context.origins.learn(change);
+      const urgency = change.kind === "Sweep" ? "repair" : "live";
+      await route({ ...context, signal: running.signal, isCatchingUp: false, urgency, repairs, refer }, change);
     } finally {
       running.abort();
       this.running.delete(running);

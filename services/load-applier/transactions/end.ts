@@ -3,7 +3,7 @@ import type { Change, TableWrite } from "../../../libs/messages/change.ts";
 import type { WriteRecord } from "../../../libs/metastore/metastore.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { hiddenUntilCommit } from "../../../libs/rules/acid-directories.ts";
-import { firstSegmentOf } from "../../../libs/rules/manifest.ts";
+import { bytesOf, firstSegmentOf } from "../../../libs/rules/manifest.ts";
 import { keyOf, sameName } from "../../../libs/rules/names.ts";
 import { sourceKindOf } from "../../../libs/rules/replica-objects.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
@@ -11,7 +11,7 @@ import { blame, inFlight } from "../attempt.ts";
 import { managedPlace, targetNameOf } from "../catalog/placement.ts";
 import { claimName } from "../catalog/replicas.ts";
 import type { Work } from "../context.ts";
-import { NeedsSnapshot } from "../failures.ts";
+import { FileVanished, NeedsSnapshot } from "../failures.ts";
 import { promote } from "../files/promote.ts";
 import { SHARED_SCOPE } from "./replays.ts";
 
@@ -37,7 +37,7 @@ export function writesTo(change: Change, names: TableName[]): TableWrite[] {
     : [];
 }
 
-/** One directory can be moved into place at once. Several need to be hidden until the commit. */
+/** One directory can be moved into place at once, except in an object store. Several need to be hidden until the commit. */
 function spansDirectories(writes: TableWrite[]): boolean {
   const names = writes.flatMap(({ directories }) =>
     directories.flatMap(({ files }) => [...new Set(files.map(({ path }) => firstSegmentOf(path)))]),
@@ -67,7 +67,10 @@ async function deliver(
   const place = managedPlace(held.sd.location);
   const replay = replays.idOf(scope, transaction);
   // With a lower write id open, Hive hides a base by itself, and would hide one with a suffix for too long.
-  const hides = replay !== undefined && spans && replays.isLowestOpen(name, writeId);
+  const hides =
+    replay !== undefined &&
+    (spans || storage.traitsOf(place.root).isObjectStore) &&
+    replays.isLowestOpen(name, writeId);
   const rename = (path: string): string => (hides ? hiddenUntilCommit(path, replay) : path);
   const { groups, release } = await prefetches.take(write, place.root, signal);
   const promotions = directories.map(({ partition, location }, index) => ({
@@ -77,7 +80,8 @@ async function deliver(
     held: new Set<string>(),
     rename,
   }));
-  await promote(storage, promotions).finally(release);
+  await promote(storage, place.root, promotions).finally(release);
+  work.brake.grow(name, bytesOf(directories.flatMap(({ files }) => files)));
   // The server reads each recorded file, which is most of a commit's cost. One record brings its compactor to a
   // partition, so in a backlog only the last write sends them.
   if (prefetches.backlog.isFollowed(write)) return { write, scope, records: [] };
@@ -132,6 +136,8 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
   const fail = (culprits: TableName[], error: unknown): void => {
     for (const name of culprits) failed.add(keyOf(name));
     blame(work, { names: culprits, keepsWrites: true }, error);
+    if (error instanceof FileVanished && !work.isCatchingUp)
+      for (const name of culprits) ledger.setMissing(name, error.uri);
   };
 
   return inFlight(work, { names, keepsWrites: true, isReplay: true }, async () => {

@@ -75,6 +75,6 @@ export class Prefetches {
 
   private async fetch({ directories }: TableWrite, root: string, signal: AbortSignal): Promise<Fetched> {
     const groups = directories.map(({ location, files }) => copiesOf(location, files, true));
-    return fetchFiles(this.copies, root, groups, signal);
+    return fetchFiles(this.copies, { root, groups, urgency: "live", signal });
   }
 }

@@ -1,0 +1,60 @@
+import type { FileCopy } from "../../libs/messages/copy.ts";
+import { canCompute, checksummer } from "../../libs/storage/compute-checksum.ts";
+import type { Checksum, Storage } from "../../libs/storage/storage.ts";
+import { checkChecksum, checkLength } from "../../libs/storage/verify.ts";
+
+/** What copying one task's files takes. */
+export interface Job {
+  storage: Storage;
+  signal: AbortSignal;
+  verifiesChecksums: boolean;
+  keepsAttributes: boolean;
+  /** Holds a stream from the source to the bandwidth cap. */
+  pace(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
+}
+
+export interface Transfer {
+  from: string;
+  to: string;
+  /** The whole content's, if the copy is to be compared with it. */
+  checksum: Checksum | undefined;
+  /** A copy on the server shows no bytes to compute a checksum from. */
+  mustStream?: boolean;
+}
+
+/**
+ * Copies a file or a piece, on the server if that can be, and throws CorruptCopy if the copy differs. False if only
+ * its length could be verified.
+ */
+export async function transfer(
+  job: Job,
+  file: FileCopy,
+  { from, to, checksum, mustStream }: Transfer,
+): Promise<boolean> {
+  const { storage, signal } = job;
+  const range = file.range ?? undefined;
+  const length = range?.length ?? file.length;
+  const options = { modifiedAt: file.modifiedAt, blockSize: file.blockSize, signal };
+  let computed: Checksum | undefined;
+
+  async function* exactly(): AsyncIterable<Uint8Array> {
+    const summer = checksum && canCompute(checksum.algorithm) ? checksummer(checksum.algorithm) : undefined;
+    let received = 0;
+    for await (const chunk of storage.read(from, signal, range)) {
+      received += chunk.length;
+      if (received > length) break;
+      summer?.update(chunk);
+      yield chunk;
+    }
+    checkLength(file.uri, length, received);
+    if (checksum && summer) computed = { algorithm: checksum.algorithm, value: summer.digest() };
+  }
+
+  if (mustStream || !(await storage.copyWithin(from, to, { ...options, range }))) {
+    await storage.write(to, from === file.twinUri ? exactly() : job.pace(exactly()), options);
+  }
+  const wasComputed = checkChecksum(file.uri, checksum, computed);
+  if (checksum && !wasComputed && checkChecksum(file.uri, checksum, await storage.checksum(to))) return true;
+  checkLength(file.uri, length, (await storage.status(to))?.length);
+  return wasComputed;
+}

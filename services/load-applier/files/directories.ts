@@ -1,0 +1,54 @@
+import { mapConcurrently } from "../../../libs/async/concurrency.ts";
+import type { Claim } from "../../../libs/async/lanes.ts";
+import { bytesOf } from "../../../libs/rules/manifest.ts";
+import { checkWithin } from "../../../libs/storage/links.ts";
+import { listFiles } from "../../../libs/storage/manifests.ts";
+import { StorageError } from "../../../libs/storage/storage.ts";
+import { parseUri } from "../../../libs/storage/uri.ts";
+import type { Context } from "../context.ts";
+import { NeedsSnapshot } from "../failures.ts";
+import { DIRECTORIES_AT_ONCE } from "./promote.ts";
+
+export function claimOf(uri: string): Claim {
+  return ["path", ...parseUri(uri).path.split("/").filter(Boolean)];
+}
+
+/** One that cannot be listed counts as empty. */
+export async function bytesIn({ storage }: Context, uris: string[]): Promise<number> {
+  const sizes = await mapConcurrently(uris, DIRECTORIES_AT_ONCE, (uri) =>
+    listFiles(storage, uri).then(bytesOf, () => 0),
+  );
+  return sizes.reduce((sum, size) => sum + size, 0);
+}
+
+/** They must lie below `root`. */
+export function removeDirectories({ freshness, paths, storage }: Context, root: string, uris: string[]): Promise<void> {
+  return paths.run(uris.map(claimOf), async () => {
+    await checkWithin(storage, root, uris);
+    for (const uri of uris) freshness.forget(uri);
+    await mapConcurrently(uris, DIRECTORIES_AT_ONCE, (uri) => storage.remove(uri));
+  });
+}
+
+/** A directory, and the root that it must lie below. */
+export interface Rooted {
+  root: string;
+  uri: string;
+}
+
+/** Follows a move on the source, where nothing was at `to`. Does nothing if there is nothing to move. */
+export function moveDirectory({ freshness, paths, storage }: Context, from: Rooted, to: Rooted): Promise<void> {
+  return paths.run([claimOf(from.uri), claimOf(to.uri)], async () => {
+    if ((await storage.status(from.uri)) === undefined) return;
+    for (const { root, uri } of [from, to]) {
+      await checkWithin(storage, root, [uri]);
+      freshness.forget(uri);
+    }
+    await storage.remove(to.uri);
+    await storage.rename(from.uri, to.uri).catch((error: unknown) => {
+      // It may be half moved, and trying again would begin by removing that half.
+      const isPartial = error instanceof StorageError && storage.traitsOf(from.uri).isObjectStore;
+      throw isPartial ? new NeedsSnapshot(error.problem) : error;
+    });
+  });
+}

@@ -1,0 +1,80 @@
+import pLimit from "p-limit";
+import { SCRATCH_DIRECTORY } from "../../../libs/rules/manifest.ts";
+import { checkWithin } from "../../../libs/storage/links.ts";
+import { listEntriesIfAny } from "../../../libs/storage/manifests.ts";
+import { joinUri } from "../../../libs/storage/uri.ts";
+import type { Tenure } from "../tenure.ts";
+
+const REMOVALS_AT_ONCE = 4;
+/** An upload outside scratch space is a promotion by an applier, or the work of the target's own Hive. */
+const ABANDONED_AFTER_MS = 24 * 3_600_000;
+/** For the store's clock. */
+const CLOCK_MARGIN_MS = 5_000;
+
+/** One task's place in scratch space. */
+export interface Reservation {
+  id: string;
+  uri: string;
+  /** Removes what is left there. */
+  release(): void;
+}
+
+/** Hands out scratch space, and keeps it clean. */
+export class Scratch {
+  /** By id: since when. The oldest comes first. */
+  private readonly inUse = new Map<string, number>();
+  private readonly roots = new Set<string>();
+  private readonly removals = new Set<Promise<void>>();
+  private readonly removalSlots = pLimit(REMOVALS_AT_ONCE);
+
+  constructor(private readonly tenure: Tenure) {
+    this.roots.add(tenure.policy.externalBaseDir);
+  }
+
+  /** It lies in `root`, so that its files can be moved to their places below that. */
+  async reserve(root: string): Promise<Reservation> {
+    const { clock, storage } = this.tenure;
+    await checkWithin(storage, root, [this.spaceIn(root)]);
+    const id = clock.uniqueName();
+    const uri = joinUri(this.spaceIn(root), id);
+    this.roots.add(root);
+    this.inUse.set(id, clock.now());
+    const release = (): void => {
+      if (this.inUse.delete(id)) this.remove(uri);
+    };
+    return { id, uri, release };
+  }
+
+  /** Removes what dead or late copiers, and earlier appliers, have left. */
+  async collect(): Promise<void> {
+    const { clock, storage } = this.tenure;
+    for (const root of this.roots) {
+      const space = this.spaceIn(root);
+      await checkWithin(storage, root, [space]);
+      for (const { name } of (await listEntriesIfAny(storage, space)) ?? []) {
+        if (!this.inUse.has(name)) this.remove(joinUri(space, name));
+      }
+      if (!storage.traitsOf(root).isObjectStore) continue;
+      const [oldest = clock.now()] = this.inUse.values();
+      await storage.abortUploads(space, oldest - CLOCK_MARGIN_MS);
+      await storage.abortUploads(root, clock.now() - ABANDONED_AFTER_MS);
+    }
+    await this.finishRemovals();
+  }
+
+  async finishRemovals(): Promise<void> {
+    await Promise.all(this.removals);
+  }
+
+  private spaceIn(root: string): string {
+    return joinUri(root, SCRATCH_DIRECTORY, this.tenure.policy.name);
+  }
+
+  private remove(uri: string): void {
+    const removal = this.removalSlots(() => this.tenure.storage.remove(uri))
+      // The next collection tries again.
+      .catch(() => undefined)
+      .finally(() => this.removals.delete(removal));
+    this.removals.add(removal);
+  }
+}
