@@ -51,6 +51,12 @@ export function createMemoryStorage(
 
   async function moveObjects(from: string, to: string, moved: File | Directory): Promise<void> {
     const files: [string, File][] = moved.kind === "file" ? [["", moved]] : filesBelow(moved);
+    // An empty directory has a marker object, which moves too.
+    const moveMarkers = (uri: string, { children }: Directory): void => {
+      if (children.size === 0) attach(uri, { kind: "directory", modifiedAt: now(), children: new Map() });
+      for (const [name, child] of children) if (child.kind === "directory") moveMarkers(joinUri(uri, name), child);
+    };
+    if (moved.kind === "directory") moveMarkers(to, moved);
     for (const [path, file] of files) {
       place(joinUri(to, path), { ...file, modifiedAt: now() });
       await Promise.resolve();
@@ -62,7 +68,6 @@ export function createMemoryStorage(
     // What was written there meanwhile stays.
     const left = find(from);
     if (left?.kind === "directory" && filesBelow(left).length === 0) detach(from);
-    if (files.length === 0) attach(to, moved);
   }
 
   return {

@@ -55,13 +55,20 @@ async function mirrorOwnFiles(
   });
 }
 
+/** The files or write ids that an earlier table left would count as this one's first writes. */
+async function clearRemains(work: Work, name: TableName, place: Place): Promise<void> {
+  const isAllocated = work.replays.writesTo(name).length > 0;
+  if (!isAllocated && (await work.target.highestAllocatedWriteId(targetNameOf(work, name))) > 0n) {
+    throw new NeedsSnapshot("The target still has write ids of an earlier table of that name.");
+  }
+  await removeDirectories(work, place.root, [place.directoryOf("", undefined)]);
+}
+
 export async function createTable(work: Work, change: Change<"CreateTable">): Promise<void> {
   const { table, files, eventId } = change;
   if (await claimName(work, nameOf(table))) throw new NeedsSnapshot("The target still has a table of that name.");
   const place = await placeOf(work, table, undefined);
-  // What an earlier table left there would count as this one's first writes.
-  if (place && kindOf(table) === "transactional")
-    await removeDirectories(work, place.root, [place.directoryOf("", undefined)]);
+  if (place && kindOf(table) === "transactional") await clearRemains(work, nameOf(table), place);
   await inOrder(
     work,
     table,

@@ -182,7 +182,7 @@ export class Replays {
     return found && { ...found, transaction };
   }
 
-  private writesTo(name: TableName): { transaction: bigint; write: OpenWrite }[] {
+  writesTo(name: TableName): { transaction: bigint; write: OpenWrite }[] {
     const key = keyOf(name);
     return this.ledger.replays
       .entries()
