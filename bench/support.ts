@@ -15,7 +15,7 @@ export async function onSandbox(
   const directory = process.env.SKEP_SANDBOX_DIR;
   const { info, stop } = directory
     ? { info: await readSandbox(directory), stop: undefined }
-    : await startSandbox({ hdfs: true, postgres: true });
+    : await startSandbox({ hdfs: true, postgres: true, s3: true });
   const hive = new Warehouses(info);
   const skep = new Deployment(info);
   try {
