@@ -10,7 +10,7 @@ import { checkChecksum, checkLength } from "../../../libs/storage/verify.ts";
 import type { Copied, Copies } from "./copies.ts";
 
 /** One fetch may have this many tasks out, which leaves room in the queue for the other tables'. */
-const TASKS_AT_ONCE = { "copy-tasks": 32, "bulk-copy-tasks": TASKS_WANTED };
+const TASKS_AT_ONCE = { "copy-tasks": 16, "bulk-copy-tasks": TASKS_WANTED };
 const SMALL_FETCH = { files: 128, bytes: 16 * 1024 * 1024 };
 
 /** Live copies have a queue to themselves. A repair may use it if it is small, and a bootstrap never does. */

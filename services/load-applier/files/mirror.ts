@@ -1,7 +1,7 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
 import { keyOf, nameOf } from "../../../libs/rules/names.ts";
-import { isMirrored, kindOf } from "../../../libs/rules/table-kind.ts";
+import { isMirrored, isPartitioned, kindOf } from "../../../libs/rules/table-kind.ts";
 import { checkWithin } from "../../../libs/storage/links.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
 import type { Work } from "../context.ts";
@@ -61,6 +61,8 @@ export function mirror(work: Work, order: MirrorOrder): Promise<boolean> {
       return spared.includes("") ? [] : [await compare(work, pairing, spared, order)];
     });
     const plans = compared.flat();
+    // Another table on the same directory may have changed its size.
+    if (plans[0] && isMirrored(table) && !isPartitioned(table)) brake.correct(nameOf(table), plans[0].heldBytes);
     const differs = plans.some(({ copy, remove }) => copy.length + remove.length > 0);
     if (differs && isMirrored(table)) {
       const before = plans.reduce((sum, { heldBytes }) => sum + heldBytes, 0);
