@@ -65,6 +65,10 @@ describe("a valid config", () => {
       pollEveryMs: 100,
       leaseTimeoutMs: 10_000,
       copyConcurrency: 32,
+      bandwidth: null,
+      copierBandwidth: null,
+      pieceBytes: 128 * 2 ** 20,
+      verifyChecksums: true,
       policies: [
         {
           name: "sales",
@@ -76,6 +80,9 @@ describe("a valid config", () => {
           openTxnTimeoutMs: 3_600_000,
           abortOpenTxns: false,
           autoRecover: true,
+          isMetadataFirst: false,
+          preserveAttributes: false,
+          brake: { share: 0.5, tables: 100, bytes: 100e9 },
         },
       ],
     });
@@ -306,7 +313,6 @@ describe("a mistake", () => {
     [{ databases: "[a, b]", rename: "{ a: b }" }, /both a and b into the target database b/],
     [{ autoRecover: "no" }, /not true or false/],
     [{ schedule: "1h" }, /schedule is "1h", which is not supported yet/],
-    [{ externalOrder: "metadata-first" }, /not supported yet/],
     [{ adopt: "true" }, /not supported yet/],
   ])("in a policy, %j, is named", (policy, message) => {
     expect(mistakeIn(yamlWith({}, policy)).message).toMatch(message);

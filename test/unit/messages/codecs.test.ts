@@ -39,7 +39,10 @@ describe("a round trip, with ids above 2^53", () => {
 
   it("keeps copy tasks and their results", () => {
     expect(roundTrip(copyTaskCodec, sampleCopyTask())).toEqual(sampleCopyTask());
-    for (const result of [sampleCopyResult(), sampleCopyResult({ failure: { vanished: true, reason: "Gone." } })]) {
+    for (const result of [
+      sampleCopyResult(),
+      sampleCopyResult({ failure: { vanishedUri: "hdfs://source/gone", reason: "Gone." } }),
+    ]) {
       expect(roundTrip(copyResultCodec, result)).toEqual(result);
     }
   });

@@ -18,7 +18,10 @@ const database = { name: "shop", parameters: parametersOf({ team: "größe 🐝"
 const name = { database: "shop", table: "orders" };
 const table = partitionedTable({ id: LARGE_ID });
 const partition = samplePartition("1", { writeId: LARGE_ID });
-const files = [sampleFile("a"), sampleFile("b/c", { length: OVER_32_BITS, recycledUri: "hdfs://source/cm/c_ff" })];
+const files = [
+  sampleFile("a"),
+  sampleFile("b/c", { length: OVER_32_BITS, blockSize: 2 ** 32, recycledUri: "hdfs://source/cm/c_ff" }),
+];
 const image: PartitionImage = { partition, files };
 const allocations = [{ transaction: LARGEST_ID, writeId: LARGE_ID }];
 const [reason, ticket] = ["A reason.", "ticket"];
@@ -49,7 +52,7 @@ const EVENTS: FieldsByKind<EventBody> = {
 
 const CHANGES: FieldsByKind<ChangeBody> = {
   Bootstrap: { databases: ["shop"], reason },
-  MarkDirty: { name: { database: "shop", table: null }, reason, keepsWrites: true },
+  MarkDirty: { name: { database: "shop", table: null }, reason, keepsWrites: true, missingUri: `${ORDERS}/a` },
   CheckNames: { database: "shop", tables: ["orders"], reason },
   CreateDatabase: { database },
   AlterDatabase: { database },
@@ -63,7 +66,7 @@ const CHANGES: FieldsByKind<ChangeBody> = {
   RenamePartition: { table, before: samplePartition("0"), image },
   DropPartitions: { table, partitionNames: ["day=1"] },
   MirrorFiles: { table, directories: [sampleDirectory()] },
-  Sweep: { table, directories: [sampleDirectory()], round: LARGE_ID, part: 1, problem: reason },
+  Sweep: { table, directories: [sampleDirectory()], begunAt: LARGE_ID, round: LARGE_ID, part: 1, problem: reason },
   AllocateWriteIds: { name, allocations },
   CommitTransaction: {
     transaction: LARGEST_ID,
@@ -128,10 +131,28 @@ export function sampleDump(fields: Partial<Dump> = {}): Dump {
 }
 
 export function sampleCopyTask(): CopyTask {
-  const copies = files.map((file) => ({ ...file, uri: `${ORDERS}/${file.path}` }));
-  return { id: "task", policy: "nightly", scratch: "hdfs://target/.skep-scratch", files: copies };
+  const copies = files.map((file, index) => ({
+    ...file,
+    uri: `${ORDERS}/${file.path}`,
+    twinUri: index === 0 ? "hdfs://target/twin" : null,
+    range: index === 0 ? null : { offset: 2 ** 32, length: 10 },
+  }));
+  return {
+    id: "task",
+    policy: "nightly",
+    scratch: "hdfs://target/.skep-scratch",
+    keepsAttributes: true,
+    files: copies,
+  };
 }
 
 export function sampleCopyResult(fields: Partial<CopyResult> = {}): CopyResult {
-  return { task: "task", directory: "hdfs://target/.skep-scratch/attempt", failure: null, ...fields };
+  return {
+    task: "task",
+    directory: "hdfs://target/.skep-scratch/attempt",
+    bytesRead: OVER_32_BITS,
+    checksum: { algorithm: "md5", value: "ff" },
+    failure: null,
+    ...fields,
+  };
 }

@@ -5,7 +5,6 @@ import { directoryNameOf, keyOf, nameFromKey, nameOf } from "../../../libs/rules
 import {
   describeOwner,
   differs,
-  externalLocationOf,
   isOwnedTable,
   isReplicaOf,
   numberIn,
@@ -167,14 +166,6 @@ const placement = {
 };
 
 describe("a replica's location", () => {
-  it("is the base directory plus the source's path, for an external table", () => {
-    expect(externalLocationOf("hdfs://target/base/", "hdfs://source:8020/a/b%3Ac")).toBe("hdfs://target/base/a/b%3Ac");
-  });
-
-  it("cannot climb out of the base directory", () => {
-    expect(() => externalLocationOf("hdfs://target/base", "hdfs://source/a/../../b")).toThrow('".."');
-  });
-
   it("takes Spark's path and the skewed directories along, and leaves the original alone", () => {
     const at = (location: string) => ({
       location,

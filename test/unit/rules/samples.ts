@@ -25,5 +25,5 @@ export function samplePartition(day: string, changes: Partial<Partition> = {}): 
 }
 
 export function sampleFile(path: string, changes: Partial<FileEntry> = {}): FileEntry {
-  return { path, length: 10, modifiedAt: 1_700_000_000_000, recycledUri: null, ...changes };
+  return { path, length: 10, modifiedAt: 1_700_000_000_000, blockSize: 0, recycledUri: null, ...changes };
 }
