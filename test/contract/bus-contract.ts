@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { type Bus, MAX_LOG_VALUE_BYTES, MAX_QUEUE_VALUE_BYTES } from "../../libs/bus/bus.ts";
+import { type Bus, MAX_LOG_VALUE_BYTES, MAX_QUEUE_VALUE_BYTES, SHARES } from "../../libs/bus/bus.ts";
 import { UnavailableError } from "../../libs/errors/errors.ts";
 import { buffers, createTasks, eventually, gate, numbered, read, startFollowing, textsOf } from "./bus-helpers.ts";
 
@@ -166,6 +166,25 @@ function describeQueue(open: () => Promise<Bus>): void {
     await tasks.enqueue(bus, numbered(64));
     await eventually(() => expect(worker.started).toHaveLength(65));
     slow.open();
+  });
+
+  it.each(["copy-tasks", "bulk-copy-tasks"] as const)("takes any share of %s, even past the last", async (topic) => {
+    const [bus, tasks] = [await open(), createTasks(topic)];
+    const shares = [0, SHARES[topic] - 1, SHARES[topic], SHARES[topic] * 2 + 1];
+    for (const share of shares) await tasks.enqueue(bus, [String(share)], share);
+    const worker = tasks.work(bus, 2);
+    await eventually(() => expect(worker.started.toSorted()).toEqual(shares.map(String).sort()));
+  });
+
+  it("does not let a backlog on one queue hold up the other", async () => {
+    const [bus, live, bulk, held] = [await open(), createTasks(), createTasks("bulk-copy-tasks"), gate()];
+    await bulk.enqueue(bus, numbered(3));
+    const [liveWorker, bulkWorker] = [live.work(bus, 1), bulk.work(bus, 1, () => held.opened)];
+    await eventually(() => expect(bulkWorker.started).toHaveLength(1));
+    await live.enqueue(bus, ["live"]);
+    await eventually(() => expect(liveWorker.started).toEqual(["live"]));
+    held.open();
+    await eventually(() => expect(bulkWorker.started.toSorted()).toEqual(numbered(3)));
   });
 
   it("shares the records among workers", async () => {

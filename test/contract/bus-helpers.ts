@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { onTestFinished, vi } from "vitest";
-import type { Bus, Delivery, LogTopic } from "../../libs/bus/bus.ts";
+import type { Bus, Delivery, LogTopic, QueueTopic } from "../../libs/bus/bus.ts";
 
 export const buffers = (...texts: string[]): Buffer[] => texts.map((text) => Buffer.from(text));
 export const textsOf = (deliveries: Delivery[]): string[] => deliveries.map(({ value }) => value.toString());
@@ -51,13 +51,13 @@ export interface Worker {
 }
 
 /** One test's tasks. Tests share the queue, so its workers pass over what an earlier test left there. */
-export function createTasks(): {
-  enqueue(bus: Bus, names: string[]): Promise<void>;
+export function createTasks(topic: QueueTopic = "copy-tasks"): {
+  enqueue(bus: Bus, names: string[], share?: number): Promise<void>;
   work(bus: Bus, concurrency: number, handle?: (name: string) => unknown): Worker;
 } {
   const prefix = randomUUID();
   return {
-    enqueue: (bus, names) => bus.enqueue("copy-tasks", buffers(...names.map((name) => prefix + name))),
+    enqueue: (bus, names, share) => bus.enqueue(topic, buffers(...names.map((name) => prefix + name)), share),
     work(bus, concurrency, handle) {
       const controller = new AbortController();
       const started: string[] = [];
@@ -67,7 +67,7 @@ export function createTasks(): {
         started.push(name);
         await handle?.(name);
       };
-      const done = bus.work("copy-tasks", concurrency, handleOwn, controller.signal);
+      const done = bus.work(topic, concurrency, handleOwn, controller.signal);
       return { started, done, abort: () => controller.abort() };
     },
   };
