@@ -19,9 +19,9 @@ function sampleBatch(fields: Partial<Batch> = {}): Batch {
   return { name: NAME, type: "INCREMENTAL", afterEventId: 7n, throughEventId: LARGE_ID, changes, ...fields };
 }
 
-function setUp() {
+function setUp(objectStores: string[] = []) {
   const time = { now: 1_000 };
-  const storage = createMemoryStorage({ now: () => time.now });
+  const storage = createMemoryStorage({ now: () => time.now }, { objectStores });
   return {
     time,
     storage,
@@ -115,6 +115,19 @@ describe("a policy's directory", () => {
     await staging.removeOlderThan(2_000, signal);
     expect(await namesIn(POLICY)).toEqual([NAME, "_non_recoverable", "notes"]);
     expect(await namesIn(`${ROOT}/other`)).toEqual([NAME]);
+  });
+
+  it("is tidied by its files' times on an object store, where a directory has none", async () => {
+    const { staging, time, namesIn } = setUp(["hdfs://target"]);
+    for (const name of ["0a-sweep", "0b-sweep"]) await staging.write(sampleBatch({ name }));
+    await staging.markStopped("The cause.");
+    time.now = 2_000;
+    await staging.markLoaded("0b-sweep");
+    await staging.write(sampleBatch({ name: "0c-sweep" }));
+    await staging.removeOlderThan(2_000, signal);
+    expect(await namesIn(POLICY)).toEqual(["0b-sweep", "0c-sweep", "_non_recoverable"]);
+    await staging.removeOlderThan(2_001, signal);
+    expect(await namesIn(POLICY)).toEqual(["_non_recoverable"]);
   });
 
   it("is not tidied once the applier is stopped", async () => {
