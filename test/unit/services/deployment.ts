@@ -1,0 +1,86 @@
+import { text } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+import { cancellation } from "../../../libs/async/signals.ts";
+import { createLog } from "../../../libs/log/log.ts";
+import type { TableName } from "../../../libs/metastore/objects.ts";
+import { requestWait } from "../../../libs/operations/wait.ts";
+import { policyState } from "../../../libs/state/layout.ts";
+import { listFiles } from "../../../libs/storage/manifests.ts";
+import { runDumpWriter } from "../../../services/dump-writer/dump-writer.ts";
+import { runCopier } from "../../../services/external-table-copier/external-table-copier.ts";
+import { runLoadApplier } from "../../../services/load-applier/load-applier.ts";
+import { runTailer } from "../../../services/tailer/tailer.ts";
+import { createMemoryBus } from "../../fakes/memory-bus.ts";
+import { createMemoryHive } from "../../fakes/memory-metastore/memory-hive.ts";
+import { createMemoryState } from "../../fakes/memory-state.ts";
+import { createMemoryStorage } from "../../fakes/memory-storage.ts";
+import { database, externalTable } from "../../support/catalog.ts";
+import { simulatedTime } from "../async/simulated-time.ts";
+import { sampleConfig } from "../config/samples.ts";
+
+export const nameOf = (table: string): TableName => ({ database: "shop", table });
+
+/** Runs all four services on fakes, in simulated time, until these external tables are replicated with a file each. */
+export async function deploy(locations: Record<string, string>) {
+  const { clock, finish, pass } = simulatedTime();
+  const [storage, state, stop] = [createMemoryStorage(clock), createMemoryState(clock), cancellation()];
+  const hiveAt = (side: string) =>
+    createMemoryHive({ clock, storage, root: `hdfs://${side}/warehouse`, identity: side });
+  const [{ metastore: source, writer }, { metastore: target }] = [hiveAt("source"), hiveAt("target")];
+  await source.createDatabase(database("shop"));
+  for (const [table, location] of Object.entries(locations)) {
+    await storage.write(`${location}/first`, Buffer.from("first"));
+    await source.createTable(externalTable(nameOf(table), { location }));
+  }
+
+  /** Each service's own view of the storage, for a test to put faults in. */
+  const views = { dumpWriter: { ...storage }, applier: { ...storage }, copier: { ...storage } };
+  const needs = {
+    config: sampleConfig(),
+    clock,
+    log: createLog("silent"),
+    bus: createMemoryBus(),
+    state,
+    source,
+    target,
+  };
+  const running = Promise.all([
+    runTailer(needs, stop.signal),
+    runDumpWriter({ ...needs, storage: views.dumpWriter }, stop.signal),
+    runLoadApplier({ ...needs, storage: views.applier }, stop.signal),
+    runCopier({ ...needs, storage: views.copier }, stop.signal),
+  ]);
+  onTestFinished(async () => {
+    stop.abort();
+    await finish(running);
+  });
+
+  /** As `skep wait` does, so it begins with a sweep. */
+  async function wait(table: TableName | null = null): Promise<bigint | undefined> {
+    return (await requestWait({ clock, state }, { policy: "main", table, signal: stop.signal })).answer();
+  }
+  await finish(wait());
+
+  return {
+    finish,
+    pass,
+    state,
+    storage,
+    views,
+    wait,
+    stored: policyState(state, "main"),
+    async insert(table: string, file: string) {
+      const uri = `${locations[table]}/${file}`;
+      await storage.write(uri, Buffer.from(file));
+      await writer.fireInsert(nameOf(table), null, [uri], false);
+    },
+    /** What a reader of the replica sees: each file's content, by its path. */
+    async replicaOf(table: string): Promise<Record<string, string>> {
+      const location = (await target.table(nameOf(table)))?.sd?.location ?? "";
+      const files = await listFiles(storage, location);
+      return Object.fromEntries(
+        await Promise.all(files.map(async ({ path }) => [path, await text(storage.read(`${location}/${path}`))])),
+      );
+    },
+  };
+}

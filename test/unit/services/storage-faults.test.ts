@@ -1,0 +1,43 @@
+import { expect, it } from "vitest";
+import { type Storage, StorageError } from "../../../libs/storage/storage.ts";
+import { deploy } from "./deployment.ts";
+
+const FAULTS: Record<string, (storage: Storage) => Partial<Storage>> = {
+  "The disk is full.": (storage) => ({
+    async write(uri, content, options) {
+      if (!uri.endsWith("/second")) return storage.write(uri, content, options);
+      await storage.write(uri, Buffer.from("sec"));
+      throw new StorageError("full", "The disk is full.", "Make room.");
+    },
+  }),
+  "The read is denied.": (storage) => ({
+    async *read(uri, signal, range) {
+      if (!uri.endsWith("/second")) return yield* storage.read(uri, signal, range);
+      yield Buffer.from("sec");
+      throw new StorageError("denied", "The read is denied.", "Grant access.");
+    },
+  }),
+};
+
+it.each(Object.entries(FAULTS))("shows no partial file, and catches up once mended: %s", async (problem, fault) => {
+  const { finish, insert, pass, replicaOf, storage, stored, views, wait } = await deploy({
+    orders: "hdfs://source/orders",
+    other: "hdfs://source/other",
+  });
+  Object.assign(views.copier, fault(storage));
+  await insert("orders", "second");
+  await insert("other", "unharmed");
+  for (let look = 0; look < 40; look++) {
+    await pass(100);
+    expect(await replicaOf("orders")).toEqual({ first: "first" });
+  }
+  expect([...(await stored.dirty.all())]).toMatchObject([
+    ["shop.orders", { reason: expect.stringContaining(problem) }],
+  ]);
+  expect(await replicaOf("other")).toEqual({ first: "first", unharmed: "unharmed" });
+
+  Object.assign(views.copier, storage);
+  await finish(wait());
+  expect(await replicaOf("orders")).toEqual({ first: "first", second: "second" });
+  expect(await stored.dirty.all()).toEqual(new Map());
+});
