@@ -83,6 +83,16 @@ it("waits for a backlog as long as the slowest link would take", async () => {
   expect(await shares()).toHaveLength(12);
 });
 
+it("sends nothing again while a slow backlog is being worked off", async () => {
+  const { startMany, shares, pass } = setUp();
+  // At 200kB/s, twice the slowest rate.
+  for (const task of startMany(12, 60e6)) {
+    await pass(5 * MINUTE_MS);
+    task.answer();
+  }
+  expect(await shares()).toHaveLength(12);
+});
+
 it("waits out an outage of the broker, but gives up on any other failure", async () => {
   const { enqueue, start, shares, pass } = setUp();
   enqueue.mockRejectedValueOnce(new UnavailableError("Kafka is away.", "Wait."));
