@@ -1,6 +1,6 @@
 import { expect, it, vi } from "vitest";
 import { UnavailableError } from "../../../libs/errors/errors.ts";
-import type { Metastore } from "../../../libs/metastore/metastore.ts";
+import { type Metastore, MetastoreError } from "../../../libs/metastore/metastore.ts";
 import { UncertainWrite } from "../../../services/load-applier/failures.ts";
 import { guard } from "../../../services/load-applier/guards.ts";
 import { sampleTenure } from "./tenure.ts";
@@ -41,6 +41,13 @@ it.each([[[AWAY]], [[AWAY, AWAY]]])(
     expect(clock.elapsed()).toBe(Math.max(...failedAt) + timeoutMs);
   },
 );
+
+it("holds an allocation just as long if its later tries are refused", async () => {
+  const refusal = new MetastoreError("MetaException", "Refused.", "See the server's log.");
+  const { call, clock, failedAt, timeoutMs } = setUp("allocateWriteId", AWAY, refusal, refusal, refusal);
+  await expect(call()).rejects.toBe(refusal);
+  expect(clock.elapsed()).toBe(Math.min(...failedAt) + timeoutMs);
+});
 
 it.each(["table", "commitReplay"] as const)("repeats %s after an outage, with no such wait", async (method) => {
   const { call, clock } = setUp(method, AWAY);
