@@ -66,20 +66,20 @@ export function guard(tenure: Tenure, signal: AbortSignal, onOutage: () => void)
       return true;
     };
     try {
-      const answer = await retry(clock, signal, shouldRetry, async () => {
+      return await retry(clock, signal, shouldRetry, async () => {
         if (kind === "read") return send();
         lease.assertHeld();
         return send();
       });
-      if (kind === "allocation" && awayAt !== undefined) {
-        await clock.sleep(awayAt + config.target.timeoutMs - clock.elapsed(), signal);
-      }
-      return answer;
     } catch (error) {
       if (kind === "read" || !isAway(error)) throw error;
       throw new UncertainWrite(messageOf(error), "A snapshot follows once that call can no longer take effect.");
     } finally {
       if (awayAt !== undefined) lease.report(undefined);
+      // However the later tries ended, the unanswered one may still arrive.
+      if (kind === "allocation" && awayAt !== undefined) {
+        await clock.sleep(awayAt + config.target.timeoutMs - clock.elapsed(), signal);
+      }
     }
   }
 

@@ -11,11 +11,17 @@ const TASKS_PER_SHARE = 16;
 const FIRST_RESEND_MS = 120_000;
 const SLOWEST_BYTES_PER_MS = 100;
 
+interface Wait {
+  since: number;
+}
+
 /** The tasks that one applier has on one topic. */
 export class TaskQueue {
   private readonly slots: LimitFunction;
   /** By share: the bytes and tasks that have been sent and not answered. */
   private readonly loads: { bytes: number; tasks: number }[];
+  /** The unanswered tasks, oldest first: since when each has seen no progress ahead of it. */
+  private readonly waits = new Set<Wait>();
   private turn = 0;
 
   constructor(
@@ -38,14 +44,27 @@ export class TaskQueue {
     const sending = cancellation(signal);
     load.bytes += bytes;
     load.tasks++;
-    this.keepSending(record, share, sending.signal).catch((error: unknown) => sending.abort(error));
+    const wait = { since: this.tenure.clock.elapsed() };
+    this.waits.add(wait);
+    this.keepSending(record, share, wait, sending.signal).catch((error: unknown) => sending.abort(error));
     try {
       return await unlessAborted(answered, sending.signal);
     } finally {
       sending.abort();
       load.bytes -= bytes;
       load.tasks--;
+      this.leave(wait);
     }
+  }
+
+  /** The backlog is now smaller, so the time that later tasks spent behind this one no longer counts against it. */
+  private leave(wait: Wait): void {
+    let isLater = false;
+    for (const other of this.waits) {
+      if (isLater) other.since = this.tenure.clock.elapsed();
+      isLater ||= other === wait;
+    }
+    this.waits.delete(wait);
   }
 
   /** So a faster copier gets more. Among equals, each has its turn. */
@@ -56,15 +75,15 @@ export class TaskQueue {
     return this.turn;
   }
 
-  private async keepSending(record: Buffer, share: number, signal: AbortSignal): Promise<void> {
+  private async keepSending(record: Buffer, share: number, wait: Wait, signal: AbortSignal): Promise<void> {
     const { bus, clock } = this.tenure;
     for (let resends = 0; ; resends++) {
       await retry(clock, signal, isUnavailable, () => bus.enqueue(this.topic, [record], share + resends));
-      const sentAt = clock.elapsed();
+      wait.since = clock.elapsed();
       // It may be waiting behind, or sharing a capped link with, all the others.
       const patience = (): number => this.loads.reduce((sum, { bytes }) => sum + bytes, 0) / SLOWEST_BYTES_PER_MS;
       do if (!(await pause(clock, FIRST_RESEND_MS * 2 ** resends, signal))) return;
-      while (clock.elapsed() - sentAt < patience());
+      while (clock.elapsed() - wait.since < patience());
     }
   }
 }
