@@ -73,7 +73,7 @@ export async function copyFile(job: Job, file: FileCopy, to: string): Promise<Ou
     return await copyOriginal(job, file, to);
   } catch (error) {
     if (!(error instanceof VanishedError) || file.recycledUri === null) throw error;
-    // That name holds the file's checksum, so it cannot be another's.
+    // That name holds the file's checksum, so it cannot be another's. Its owner there is not the original's.
     return copyFrom(job, file, file.recycledUri, to).catch((cause: unknown) => {
       throw hasFault(cause, "missing") || cause instanceof CorruptCopy ? error : cause;
     });

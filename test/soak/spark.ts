@@ -35,6 +35,8 @@ await onSandbox(async (hive, skep, info) => {
   }
   const manifest = async (side: "source" | "target", table: string) =>
     (await listFiles(hive.storage, await hive.locationOf(side, { database, table })))
+      // Spark leaves it beside the partitions, where no reader looks and nothing is replicated.
+      .filter(({ path }) => path !== "_SUCCESS")
       .map(({ path, length }) => `${path} ${length}`)
       .sort();
 
