@@ -31,6 +31,25 @@ export function chunksOf<Item>(items: readonly Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
 
+/** Runs of items that weigh at most `limit` together. A heavier item stands alone, and no items give one empty run. */
+export function chunksByWeight<Item>(
+  items: readonly Item[],
+  limit: number,
+  weightOf: (item: Item) => number,
+): Item[][] {
+  const chunks: Item[][] = [[]];
+  let weight = 0;
+  for (const item of items) {
+    if (weight > 0 && weight + weightOf(item) > limit) {
+      chunks.push([]);
+      weight = 0;
+    }
+    weight += weightOf(item);
+    chunks.at(-1)?.push(item);
+  }
+  return chunks;
+}
+
 /** Lets tasks wait until something that others change is true. */
 export class Condition {
   private readonly waiters = new Set<() => void>();

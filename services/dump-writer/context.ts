@@ -26,6 +26,8 @@ export interface Context extends Needs {
 export type Draft = () => Change[];
 
 export const LISTINGS_AT_ONCE = 8;
+/** In one batch of a snapshot or a sweep, unless a single directory has more. It bounds the applier's memory. */
+export const FILES_PER_BATCH = 10_000;
 
 export function markDirty(eventId: bigint, name: Name, reason: string, keepsWrites = false): Change<"MarkDirty"> {
   return { kind: "MarkDirty", eventId, name, reason, keepsWrites, missingUri: null };

@@ -1,4 +1,4 @@
-import { chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
+import { chunksByWeight, chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
 import { isUnavailable } from "../../libs/async/retry.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
 import type { Change, Directory } from "../../libs/messages/change.ts";
@@ -7,7 +7,7 @@ import { partitionNameIn } from "../../libs/rules/event-effects.ts";
 import { databaseName, isTableName, keyOf, type Name, nameFromKey, nameOf, sameName } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import { isMirrored, isPartitioned, reasonToSkipTable } from "../../libs/rules/table-kind.ts";
-import { type Context, LISTINGS_AT_ONCE, markDirty } from "./context.ts";
+import { type Context, FILES_PER_BATCH, LISTINGS_AT_ONCE, markDirty } from "./context.ts";
 import { readFunctions } from "./details.ts";
 import { type Listing, summarizeProblems } from "./lister.ts";
 import { TreeLister } from "./tree-lister.ts";
@@ -80,7 +80,20 @@ function changesOf({ history, outbox }: Context, piece: Piece, begunAt: bigint, 
     location && listing?.files ? [{ partition, location, files: listing.files }] : [],
   );
   const problem = summarizeProblems(places.flatMap(({ listing }) => listing?.problem ?? []));
-  return [{ kind: "Sweep", eventId, table, directories, begunAt, round, part, problem }];
+  return chunksByWeight(directories, FILES_PER_BATCH, ({ files }) => files.length).map((run, index) => ({
+    kind: "Sweep",
+    eventId,
+    table,
+    directories: run,
+    begunAt,
+    round,
+    part: part * DIRECTORIES_PER_BATCH + index,
+    problem,
+  }));
+}
+
+function filesIn(change: Change): number {
+  return change.kind === "Sweep" ? change.directories.reduce((sum, { files }) => sum + files.length, 0) : 0;
 }
 
 /** Hive logs nothing when a function or its jar is altered, or a constraint goes along with something else. */
@@ -123,7 +136,8 @@ async function sweepAll(context: Context, options: SweepOptions): Promise<void> 
     // Judged and sent in one step, so that no event's listing can come between the two.
     const changes = pieces.flatMap((piece) => changesOf(context, piece, begunAt, round));
     pieces = [];
-    if (changes.length > 0) await outbox.send({ type: "SWEEP", changes });
+    const batches = changes.length > 0 ? chunksByWeight(changes, FILES_PER_BATCH, filesIn) : [];
+    await Promise.all(batches.map((batch) => outbox.send({ type: "SWEEP", changes: batch })));
   };
   for await (const table of mirroredTables(context, options)) {
     const lister = new TreeLister(storage, table.sd?.location ?? "");

@@ -1,4 +1,4 @@
-import { chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
+import { chunksByWeight, chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
 import { SkepError } from "../../libs/errors/errors.ts";
 import type { Change, PartitionImage } from "../../libs/messages/change.ts";
 import type { Partition, Table, TableName } from "../../libs/metastore/objects.ts";
@@ -8,7 +8,7 @@ import { isTableName, type Name } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import { isPartitioned, kindOf, reasonToSkipDatabase, reasonToSkipTable } from "../../libs/rules/table-kind.ts";
 import { pathBelow } from "../../libs/storage/uri.ts";
-import { type Context, LISTINGS_AT_ONCE } from "./context.ts";
+import { type Context, FILES_PER_BATCH, LISTINGS_AT_ONCE } from "./context.ts";
 import { readFunctions, readStatistics } from "./details.ts";
 import { type Listing, summarizeProblems, tryListing } from "./lister.ts";
 import { awaitCut, CutAgain, listCut } from "./write-id-cut.ts";
@@ -100,7 +100,8 @@ async function snapshotTable(context: Context, job: SnapshotJob, name: TableName
   const constraints = await source.constraints(name);
   const problems: string[] = [];
 
-  for (const [part, names] of (chunks.length > 0 ? chunks : [[]]).entries()) {
+  let part = 0;
+  for (const [chunk, names] of (chunks.length > 0 ? chunks : [[]]).entries()) {
     await job.inSlot(async () => {
       const partitions = names.length > 0 ? await source.partitions(name, names) : [];
       const statistics = await readStatistics(context, table, names);
@@ -121,21 +122,25 @@ async function snapshotTable(context: Context, job: SnapshotJob, name: TableName
         if (listing?.problem !== undefined && !isReplaced) problems.push(listing.problem);
         return { partition, files: isReplaced ? null : (listing?.files ?? null) };
       });
-      await send(context, job, {
-        kind: "TableSnapshot",
-        eventId,
-        ticket,
-        part,
-        isLast: part >= chunks.length - 1,
-        table,
-        files: own?.files ?? null,
-        partitions: images,
-        statistics,
-        constraints,
-        writeId: cut?.writeIds.highest ?? 0n,
-        round,
-        problem: summarizeProblems(problems),
-      });
+      const runs = chunksByWeight(images, FILES_PER_BATCH, ({ files }) => files?.length ?? 0);
+      for (const run of runs) {
+        const keys = new Set(["", ...run.map(({ partition }) => partitionNameIn(table, partition))]);
+        await send(context, job, {
+          kind: "TableSnapshot",
+          eventId,
+          ticket,
+          part: part++,
+          isLast: chunk >= chunks.length - 1 && run === runs.at(-1),
+          table,
+          files: own?.files ?? null,
+          partitions: run,
+          statistics: statistics.filter(({ partition }) => keys.has(partition)),
+          constraints,
+          writeId: cut?.writeIds.highest ?? 0n,
+          round,
+          problem: summarizeProblems(problems),
+        });
+      }
     });
   }
 }

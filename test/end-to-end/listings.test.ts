@@ -170,8 +170,8 @@ describe("a transactional table whose partition is altered in SQL", () => {
   });
 
   // Hive gives that statement a write id, and its commit looks like that of a writer with DML events off.
-  test.fails("is not listed", () => {
-    expect(listed).toEqual([]);
+  test("is listed once, for that commit", async () => {
+    expect(listed.toSorted()).toEqual((await partitionsOf("source", "journal")).map(pathOf).sort());
   });
 });
 

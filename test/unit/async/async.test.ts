@@ -2,7 +2,7 @@ import { getEventListeners } from "node:events";
 import fc from "fast-check";
 import pLimit from "p-limit";
 import { describe, expect, it, vi } from "vitest";
-import { Condition, chunksOf, inTurn, mapConcurrently } from "../../../libs/async/concurrency.ts";
+import { Condition, chunksByWeight, chunksOf, inTurn, mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { type Claim, Lanes } from "../../../libs/async/lanes.ts";
 import { backOffMs, retry } from "../../../libs/async/retry.ts";
 import { cancellation, drainAfter, pause, runTogether, unlessAborted } from "../../../libs/async/signals.ts";
@@ -261,5 +261,15 @@ describe("retry", () => {
     const clock = clockThatSleeps(async () => {});
     await expect(retry(clock, signal, (_error, failures) => failures < 3, work)).rejects.toBe(failure);
     expect(work).toHaveBeenCalledTimes(attempts);
+  });
+});
+
+describe("chunksByWeight", () => {
+  it("keeps the order, and lets a heavy item stand alone", () => {
+    expect(chunksByWeight([2, 3, 9, 0, 1, 4, 1], 5, (item) => item)).toEqual([[2, 3], [9], [0, 1, 4], [1]]);
+  });
+
+  it("gives one empty run for no items", () => {
+    expect(chunksByWeight([], 5, Number)).toEqual([[]]);
   });
 });
