@@ -17,7 +17,7 @@ import {
 } from "./requests.ts";
 import { type Entry, type Range, type Status, type Storage, StorageError, type Traits } from "./storage.ts";
 
-const READ_CHUNK_BYTES = 1024 * 1024;
+const READ_CHUNK_BYTES = 256 * 1024;
 const STATUSES_AT_A_TIME = 64;
 // Without O_NONBLOCK, opening a named pipe would hang one of Node's few file threads for good.
 const FOR_READING = constants.O_RDONLY | constants.O_NONBLOCK;

@@ -1,33 +1,42 @@
-import pLimit, { type LimitFunction } from "p-limit";
+import pLimit from "p-limit";
 import { mapConcurrently } from "../../libs/async/concurrency.ts";
 import { drainAfter, pause } from "../../libs/async/signals.ts";
 import type { QueueTopic } from "../../libs/bus/bus.ts";
 import { messageOf, SkepError } from "../../libs/errors/errors.ts";
 import { copyResultCodec, copyTaskCodec } from "../../libs/messages/codecs.ts";
-import type { CopyResult, CopyTask } from "../../libs/messages/copy.ts";
+import type { CopyResult, CopyTask, FileCopy } from "../../libs/messages/copy.ts";
 import { SCRATCH_DIRECTORY } from "../../libs/rules/manifest.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
 import { joinUri, parseUri } from "../../libs/storage/uri.ts";
 import { BandwidthShare } from "./bandwidth-share.ts";
-import { copyFile, VanishedError } from "./copy-file.ts";
+import { copyFile, type Outcome, VanishedError } from "./copy-file.ts";
 import { Pacer } from "./pacer.ts";
 import type { Job } from "./transfer.ts";
 
 /** So that one task's files do not take every slot from a task that comes later. */
 const FILES_PER_TASK_AT_ONCE = 8;
+/** Such a file keeps its buffers full, so only a quarter of the slots take one. That bounds the memory. */
+const LARGE_BYTES = 4 * 1024 * 1024;
 const DRAIN_MS = 5_000;
 const RESTART_DELAY_MS = 2_000;
 
 type Needs = Pick<Dependencies, "config" | "clock" | "log" | "bus" | "state" | "storage">;
 
-async function attempt({ clock, log }: Needs, task: CopyTask, job: Job, slots: LimitFunction): Promise<CopyResult> {
+type Slots = (file: FileCopy, copy: () => Promise<Outcome>) => Promise<Outcome>;
+
+function createSlots(concurrency: number): Slots {
+  const [all, large] = [pLimit(concurrency), pLimit(Math.ceil(concurrency / 4))];
+  return (file, copy) => (file.length >= LARGE_BYTES ? large(() => all(copy)) : all(copy));
+}
+
+async function attempt({ clock, log }: Needs, task: CopyTask, job: Job, slots: Slots): Promise<CopyResult> {
   const directory = `${task.scratch}/${clock.uniqueName()}`;
   try {
     if (!parseUri(directory).path.split("/").includes(SCRATCH_DIRECTORY)) {
       throw new SkepError(`${task.scratch} is not scratch space.`, "Copiers write nowhere else.");
     }
     const outcomes = await mapConcurrently(task.files, FILES_PER_TASK_AT_ONCE, (file) =>
-      slots(() => copyFile(job, file, joinUri(directory, file.path))),
+      slots(file, () => copyFile(job, file, joinUri(directory, file.path))),
     );
     const bytesRead = outcomes.reduce((sum, outcome) => sum + outcome.bytesRead, 0);
     return { task: task.id, directory, bytesRead, checksum: outcomes[0]?.checksum ?? null, failure: null };
@@ -50,7 +59,7 @@ export async function runCopier(needs: Needs, stop: AbortSignal): Promise<void> 
 
   /** Each queue has slots of its own, so that a live change never waits for a bootstrap's files. */
   async function serve(topic: QueueTopic): Promise<void> {
-    const slots = pLimit(config.copyConcurrency);
+    const slots = createSlots(config.copyConcurrency);
     const pace: Job["pace"] = (chunks) => pacer.pace(chunks, topic === "copy-tasks", signal);
     const handle = async (value: Buffer): Promise<void> => {
       const task = copyTaskCodec.decode(value);
