@@ -55,6 +55,15 @@ async function checkFiles(world: World, table: Table, places: Places, seen: Set<
   }
 }
 
+/** Hive's own housekeeping can forget the writer of the highest write id first, and hides it until its next run. */
+async function isHidingCommit(world: World, table: Table, { highest }: WriteIds): Promise<boolean> {
+  const { metastore } = world.hives.target;
+  for (let id = await metastore.highestAllocatedWriteId(nameOf(table)); id > highest; id--) {
+    if (!(await metastore.knowsWriterOf(nameOf(table), id))) return true;
+  }
+  return false;
+}
+
 /** Checks the promises that hold at every moment. */
 export class Checker {
   private readonly seen = new Set<string>();
@@ -96,7 +105,7 @@ export class Checker {
         await checkWrites(world, table, places, ids, isDirty);
         if (!model.dirtyAt.has(uid)) model.dirtyAt.set(uid, timeline.time);
         if (this.wasDirty.delete(uid)) model.dirtyAt.set(uid, timeline.time);
-        const hidesCommit = await this.hidesCommit(table, ids);
+        const hidesCommit = await isHidingCommit(world, table, ids);
         if (hidesCommit || (isDirty && (await this.isBeingInstalled(database, table))))
           this.onlyForward.forgetCommits(table);
         else this.onlyForward.checkCommits(table, ids, label(table, ""));
@@ -115,15 +124,6 @@ export class Checker {
       if (state === "committed" && shown.size > 1)
         world.fail(`Promise 2: the transaction ${id} shows in only some of its tables.`);
     }
-  }
-
-  /** Hive's own housekeeping can forget the writer of the highest write id first, and then hides it for a while. */
-  private async hidesCommit(table: Table, { highest }: WriteIds): Promise<boolean> {
-    const { metastore } = this.world.hives.target;
-    for (let id = await metastore.highestAllocatedWriteId(nameOf(table)); id > highest; id--) {
-      if (!(await metastore.knowsWriterOf(nameOf(table), id))) return true;
-    }
-    return false;
   }
 
   /** A snapshot is laid over it, or was until that failed: it is not yet replaying its later events. */
@@ -161,10 +161,28 @@ async function contentsOf(world: World, side: Side): Promise<Record<string, unkn
   return contents;
 }
 
-/** Promise 1, for a source that is quiet. */
-export async function checkConverged(world: World, when: string): Promise<void> {
+async function findDifference(world: World): Promise<string | undefined> {
   const [source, target] = [await contentsOf(world, "source"), await contentsOf(world, "target")];
   const key = Object.keys({ ...source, ...target }).find((one) => source[one] !== target[one]);
-  if (key) world.fail(`Promise 1, ${when}: ${key} is ${source[key]} on the source and ${target[key]} on the target.`);
+  return key && `${key} is ${source[key]} on the source and ${target[key]} on the target.`;
+}
+
+async function awaitsHousekeeping(world: World): Promise<boolean> {
+  for (const database of DATABASES) {
+    for (const table of (await tablesOf(world, "target", onTarget(world, database))).filter(isTransactional)) {
+      if (await isHidingCommit(world, table, await world.hives.target.metastore.writeIds(nameOf(table)))) return true;
+    }
+  }
+  return false;
+}
+
+/** Promise 1, for a source that is quiet. */
+export async function checkConverged(world: World, when: string): Promise<void> {
+  let difference = await findDifference(world);
+  if (difference && (await awaitsHousekeeping(world))) {
+    await world.hives.target.keepHouse();
+    difference = await findDifference(world);
+  }
+  if (difference) world.fail(`Promise 1, ${when}: ${difference}`);
   if (!(await world.hives.target.metastore.table(STRANGER))) world.fail("Promise 4: another's table is gone.");
 }

@@ -4,7 +4,7 @@ import { directoryNameOf, nameOf } from "../../../libs/rules/names.ts";
 import { sourceKindOf } from "../../../libs/rules/replica-objects.ts";
 import { targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { kindOf } from "../../../libs/rules/table-kind.ts";
-import { joinUri, parentOf, parseUri, pathBelow } from "../../../libs/storage/uri.ts";
+import { inOneSpelling, joinUri, parentOf, parseUri, pathBelow } from "../../../libs/storage/uri.ts";
 import type { Context } from "../context.ts";
 import { Refused } from "../failures.ts";
 
@@ -26,9 +26,10 @@ export function externalPlace({ config, origins, policy }: Context): Place {
     root,
     directoryOf(_, sourceLocation = "") {
       const location = origins.placeOf(sourceLocation);
+      const [place, staging] = [inOneSpelling(location), inOneSpelling(config.staging)];
       const isReserved =
-        pathBelow(location, config.staging) !== undefined ||
-        pathBelow(joinUri(config.staging, policy.name), location) !== undefined ||
+        pathBelow(place, staging) !== undefined ||
+        pathBelow(joinUri(staging, policy.name), place) !== undefined ||
         parseUri(sourceLocation).path.split("/").includes(SCRATCH_DIRECTORY);
       if (!isReserved) return location;
       throw new Refused(
