@@ -12,7 +12,11 @@ const APPLIER = "services/load-applier";
 type Edit = [string, RegExp, string];
 
 const MUTATIONS: Record<string, Edit[]> = {
-  "the watermark check": [[`${APPLIER}/state/ledger.ts`, /return greatest\(this\.marks.*/, "return 0n;"]],
+  // The mark in Redis, and the one that the target's table carries. That one alone still turns an old event away.
+  "the watermark check": [
+    [`${APPLIER}/state/ledger.ts`, /return greatest\(this\.marks.*/, "return 0n;"],
+    [`${APPLIER}/catalog/replicas.ts`, /\(numberIn\(table, LAST_ID\) \?\? 0n\) > eventId/, "false"],
+  ],
   "the second rename leg": [
     [`${APPLIER}/stream/route-tables.ts`, /const names = \[from, to\];/, "const names = [from];"],
   ],
@@ -21,6 +25,8 @@ const MUTATIONS: Record<string, Edit[]> = {
     [`${APPLIER}/transactions/allocate.ts`, /if \(writeId <= highest\)/, "if (false)"],
   ],
   "scratch-only copying": [
+    // Pieces would be looked for in scratch space, and fail for that reason alone.
+    ["libs/rules/copy-tasks.ts", /length < size \* 1\.5/, "true"],
     [
       `${APPLIER}/files/mirror.ts`,
       /\(\{ copy \}\) => copy\)/,

@@ -6,7 +6,7 @@ import type { Side } from "../../libs/sandbox/info.ts";
 import { uidOf } from "./model.ts";
 import { OnlyForward } from "./only-forward.ts";
 import { isTransactional, isValidIn, nameOf, placesOf, rowsOf, tablesOf } from "./reader.ts";
-import { DATABASES, STRANGER, type World } from "./world.ts";
+import { DATABASES, ROOTS, STRANGER, type World } from "./world.ts";
 
 type Places = Awaited<ReturnType<typeof placesOf>>;
 
@@ -39,13 +39,21 @@ async function checkWrites(world: World, table: Table, places: Places, ids: Writ
   }
 }
 
+/** A dirty table may still point at a directory that another table has since been given, and has written. */
+async function isTakenOver({ model, stored }: World, table: Table, location: string): Promise<boolean> {
+  const onSource = location.replace(`${ROOTS.target}/replica`, ROOTS.source);
+  const isReused = [...model.writers].some(([uri, uid]) => uri.startsWith(`${onSource}/`) && uid !== uidOf(table));
+  const database = table.dbName.replace("_replica", "");
+  return isReused && (await stored.dirty.get(`${database}.${table.tableName}`)) !== undefined;
+}
+
 /** Promise 2, for the others: no row of another table, no part of a file, and no directory before its data. */
 async function checkFiles(world: World, table: Table, places: Places, seen: Set<string>): Promise<void> {
   const { everEmpty, everShown, needsSweep } = world.model;
   for (const place of places) {
     const rows = await rowsOf(world, "target", table, place);
     const stray = rows.find((row) => !everShown.get(uidOf(table))?.has(row));
-    if (stray && (!needsSweep || stray.startsWith("(")))
+    if (stray && (stray.startsWith("(") || !(needsSweep || (await isTakenOver(world, table, place.location)))))
       world.fail(`Promise 2: ${label(table, place.key)} shows ${stray}, which it never had.`);
     const uid = uidOf(place.owner);
     if (!seen.has(uid) && rows.length === 0 && !everEmpty.has(uid) && !needsSweep) {
