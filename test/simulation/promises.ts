@@ -126,8 +126,11 @@ export class Checker {
       }
     }
     for (const { id, begunAt, state, writes } of model.transactions) {
-      // A table that was dirty meanwhile catches up alone.
-      const streamed = writes.filter(({ table }) => clean.has(table) && (model.dirtyAt.get(table) ?? -1) < begunAt);
+      // A table that was dirty meanwhile catches up alone, and one that was renamed out of the scope is being dropped.
+      const streamed = writes.filter(
+        ({ name, table }) =>
+          name.table !== world.exclude && clean.has(table) && (model.dirtyAt.get(table) ?? -1) < begunAt,
+      );
       const shown = new Set(streamed.map(({ table, writeId }) => isValidIn(clean.get(table) as WriteIds, writeId)));
       if (state === "committed" && shown.size > 1)
         world.fail(`Promise 2: the transaction ${id} shows in only some of its tables.`);
