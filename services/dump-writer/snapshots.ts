@@ -112,6 +112,8 @@ export class Snapshots {
       } catch (error) {
         if (running.signal.aborted) break;
         log.debug({ name: keyOf(name) }, `A snapshot did not end: ${messageOf(error)}`);
+        // After a restore of the source it is overtaken every time, until that is noticed.
+        if (error instanceof Overtaken && attempts >= MAX_CUTS) await pause(clock, POLL_MS, running.signal);
         if (error instanceof Overtaken || (error instanceof CutAgain && attempts < MAX_CUTS)) continue;
         if (!isUnavailable(error)) {
           const reason = `The dump failed: ${messageOf(error)}`;

@@ -16,6 +16,14 @@ test(`the promises hold for ${SEEDS} seeds, which between them meet every race`,
   expect(SITUATIONS.filter((situation) => !reached.has(situation))).toEqual([]);
 });
 
+// They stand for these histories only while `historyOf` stays as it is.
+test.each([
+  [70_612, "a restored source overtakes a snapshot again and again"],
+  [96_412, "a restore of the target brings back a dropped database"],
+])("the promises hold for seed %i, where %s", async (seed) => {
+  expect((await simulate(historyOf(seed))).failure).toBeUndefined();
+});
+
 test("a seed gives the same run each time", async () => {
   const traceOf = async (seed: number) => {
     const lines: string[] = [];

@@ -1,6 +1,6 @@
 import { chunksOf, mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { type Database, DEFAULT_DATABASE, type TableName } from "../../../libs/metastore/objects.ts";
-import { databaseName, keyOf, nameFromKey } from "../../../libs/rules/names.ts";
+import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
 import {
   describeOwner,
   isOwnedTable,
@@ -13,11 +13,35 @@ import {
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot, Refused } from "../failures.ts";
+import type { Ledger } from "../state/ledger.ts";
 import { ownedFunctionsIn } from "./functions.ts";
 import { dropTable } from "./tables.ts";
 
 const TABLES_PER_CALL = 100;
 const READS_AT_ONCE = 4;
+
+const REVIVED = "It was dropped, and the target has it again, as after a restore.";
+
+/** A watermark outlasts a drop, and a stamp does not. */
+function wasDropped(ledger: Ledger, database: string): boolean {
+  const name = databaseName(database);
+  return ledger.marks.has(keyOf(name)) && !ledger.stamps.has(keyOf(name)) && !ledger.isDirty(name);
+}
+
+/** For after an outage: a dropped database has no stamp that could show a restore. Gives those that it marks. */
+export async function markRevivedDatabases(context: Context): Promise<Name[]> {
+  const { ledger } = context;
+  const revived: Name[] = [];
+  for (const name of ledger.marks.keys().map(nameFromKey)) {
+    if (name.table !== null || !wasDropped(ledger, name.database)) continue;
+    const replica = await context.target.database(targetDatabaseOf(context.policy, name.database));
+    if (!replica || sourceDatabaseOf(replica, context.owner) !== name.database || !wasDropped(ledger, name.database))
+      continue;
+    ledger.markDirty(name, REVIVED);
+    revived.push(name);
+  }
+  return revived;
+}
 
 /** Finds the policy's replicas on the target. */
 export async function findDatabases(context: Context): Promise<void> {
@@ -28,6 +52,7 @@ export async function findDatabases(context: Context): Promise<void> {
     if (!replica || source === undefined) return;
     if (inScope(policy, databaseName(source)) && targetDatabaseOf(policy, source) === name) {
       databases.add(source);
+      if (wasDropped(ledger, source)) ledger.markDirty(databaseName(source), REVIVED);
       // The last applier may have died between writing a stamp and recording it.
       const [key, stamp] = [keyOf(databaseName(source)), numberIn(replica, STAMP) ?? 0n];
       if (stamp > (ledger.stamps.get(key) ?? 0n)) ledger.stamps.set(key, stamp);

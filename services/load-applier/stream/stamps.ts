@@ -3,7 +3,7 @@ import { greatest } from "../../../libs/rules/ids.ts";
 import { databaseName, keyOf, nameFromKey } from "../../../libs/rules/names.ts";
 import { INCOMPATIBLE, LAST_ID, numberIn, STAMP } from "../../../libs/rules/replica-objects.ts";
 import { blame } from "../attempt.ts";
-import { checkedDatabase } from "../catalog/databases.ts";
+import { checkedDatabase, markRevivedDatabases } from "../catalog/databases.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot } from "../failures.ts";
 import { distrustUnstamped } from "../state/takeover.ts";
@@ -63,6 +63,7 @@ export class Stamps {
           }),
         ),
     );
+    for (const name of await markRevivedDatabases(this.context)) this.waits.blockAll(name);
     this.outagesHandled = outages;
   }
 
