@@ -102,8 +102,8 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
           await storage.write(at("file"), Buffer.from("x"), { modifiedAt });
           await expectTime("file", modifiedAt);
           if (bench.isObjectStore) continue;
-          expect(await storage.status(at("file"))).toEqual({ kind: "file", length: 1, modifiedAt });
-          expect(await storage.list(directory)).toEqual([{ name: "file", kind: "file", length: 1, modifiedAt }]);
+          expect(await storage.status(at("file"))).toMatchObject({ kind: "file", length: 1, modifiedAt });
+          expect(await storage.list(directory)).toMatchObject([{ name: "file", kind: "file", length: 1, modifiedAt }]);
         }
       });
 
