@@ -56,19 +56,26 @@ function changeFor(eventId: bigint, body: TableEvent, filesOf: (partition: strin
   return [{ kind: "PutPartitions", eventId, table, partitions }];
 }
 
-/** A transactional table or partition can be made on a directory with data, which no commit will then bring. */
-async function bringsUncommittedData(context: Context, { body, openWriteIds }: TableEventWork): Promise<boolean> {
+/** What lies in the directories of a new transactional table or partition. */
+async function namesInNewDirectories({ storage }: Context, body: TableEvent): Promise<string[]> {
+  if (kindOf(body.table) !== "transactional") return [];
   const created: Pick<Table, "sd">[] = body.kind === "AddPartitions" ? body.partitions : [];
   if (body.kind === "CreateTable" && !isPartitioned(body.table)) created.push(body.table);
-  const isOlder = (name: string): boolean => {
-    const highest = parseAcidDirectory(name)?.highest;
-    return highest !== undefined && openWriteIds.length > 0 && openWriteIds.every((id) => highest < id);
-  };
-  const found = await mapConcurrently(created, LISTINGS_AT_ONCE, async ({ sd }) => {
-    const entries = sd?.location ? await listEntriesIfAny(context.storage, sd.location) : undefined;
-    return entries?.some(({ name }) => isOriginal(name) || isOlder(name));
-  });
-  return found.includes(true);
+  const found = await mapConcurrently(created, LISTINGS_AT_ONCE, async ({ sd }) =>
+    sd?.location ? listEntriesIfAny(storage, sd.location) : undefined,
+  );
+  return found.flatMap((entries) => entries?.map(({ name }) => name) ?? []);
+}
+
+/** Such a directory can hold data already, as after MSCK REPAIR. Only what was written since comes with a commit. */
+function comesWithNoCommit(
+  { history }: Context,
+  { body, eventId, openWriteIds }: TableEventWork,
+  name: string,
+): boolean {
+  const writeId = parseAcidDirectory(name)?.highest;
+  if (writeId === undefined) return isOriginal(name);
+  return !openWriteIds.includes(writeId) && !history.allocatedAfter(eventId, nameOf(body.table), writeId);
 }
 
 /** Attaches the files to an event on one table. */
@@ -84,12 +91,13 @@ export async function draftTableEvent(context: Context, work: TableEventWork): P
   if (body.kind === "Insert" && isMirrored(body.table) && isPartitioned(body.table) && body.partition === null) {
     return () => dirty("An insert did not say which partition it wrote.");
   }
-  if (kindOf(body.table) === "transactional" && (await bringsUncommittedData(context, work))) {
-    return () => dirty("It was given a directory that already held data.");
-  }
 
+  const present = await namesInNewDirectories(context, body);
   const listings = await work.lister.list(work.directories, work.signal);
   return () => {
+    if (present.some((one) => comesWithNoCommit(context, work, one))) {
+      return dirty("It was given a directory that already held data.");
+    }
     if (listings.size > 0 && history.replacedAfter(eventId, name)) {
       return dirty("It was dropped or renamed before its files were listed.");
     }

@@ -43,6 +43,10 @@ export class History {
         if ("partition" in effect)
           this.lastEventIds.set(entryKey(effect.kind, effect.name, `/${effect.partition}`), id);
       }
+      if (body.kind === "AllocateWriteIds") {
+        for (const { writeId } of body.allocations)
+          this.lastEventIds.set(entryKey("allocated", body.name, String(writeId)), id);
+      }
       this.position = id;
     }
   }
@@ -100,6 +104,10 @@ export class History {
   /** Whether the stream reads its constraints or functions again. */
   detailedAfter(eventId: bigint, name: Name): boolean {
     return this.isAfter(eventId, entryKey("detailed", name));
+  }
+
+  allocatedAfter(eventId: bigint, name: Name, writeId: bigint): boolean {
+    return this.isAfter(eventId, entryKey("allocated", name, String(writeId)));
   }
 
   compactedAfter(eventId: bigint, name: Name): boolean {
