@@ -75,7 +75,7 @@ export async function createTable(work: Work, change: Change<"CreateTable">): Pr
     () => mirrorOwnFiles(work, change, place),
     () => putTable(work, table, place, eventId, undefined),
   );
-  work.brake.grow(nameOf(table), bytesOf(files ?? []) - (work.brake.bytesOf(nameOf(table)) ?? 0));
+  work.brake.growTo(nameOf(table), bytesOf(files ?? []));
 }
 
 export async function alterTable(work: Work, change: Change<"AlterTable">): Promise<void> {

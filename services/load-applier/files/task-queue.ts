@@ -18,8 +18,9 @@ interface Wait {
 /** The tasks that one applier has on one topic. */
 export class TaskQueue {
   private readonly slots: LimitFunction;
-  /** By share: the bytes and tasks that have been sent and not answered. */
-  private readonly loads: { bytes: number; tasks: number }[];
+  /** By share: the tasks that have been sent and not answered. */
+  private readonly loads: { tasks: number }[];
+  private unansweredBytes = 0;
   /** The unanswered tasks, oldest first: since when each has seen no progress ahead of it. */
   private readonly waits = new Set<Wait>();
   private turn = 0;
@@ -28,7 +29,7 @@ export class TaskQueue {
     private readonly tenure: Tenure,
     private readonly topic: QueueTopic,
   ) {
-    this.loads = Array.from({ length: SHARES[topic] }, () => ({ bytes: 0, tasks: 0 }));
+    this.loads = Array.from({ length: SHARES[topic] }, () => ({ tasks: 0 }));
     this.slots = pLimit(Math.min(tenure.policy.maxLoadTasks, SHARES[topic] * TASKS_PER_SHARE));
   }
 
@@ -40,9 +41,9 @@ export class TaskQueue {
   /** Sends the record, and again as often as it may have been lost, until it is answered. */
   async send<Result>(record: Buffer, bytes: number, answered: Promise<Result>, signal: AbortSignal): Promise<Result> {
     const share = this.leastLoaded();
-    const load = this.loads[share] ?? { bytes: 0, tasks: 0 };
+    const load = this.loads[share] ?? { tasks: 0 };
     const sending = cancellation(signal);
-    load.bytes += bytes;
+    this.unansweredBytes += bytes;
     load.tasks++;
     const wait = { since: this.tenure.clock.elapsed() };
     this.waits.add(wait);
@@ -51,7 +52,7 @@ export class TaskQueue {
       return await unlessAborted(answered, sending.signal);
     } finally {
       sending.abort();
-      load.bytes -= bytes;
+      this.unansweredBytes -= bytes;
       load.tasks--;
       this.leave(wait);
     }
@@ -81,9 +82,8 @@ export class TaskQueue {
       await retry(clock, signal, isUnavailable, () => bus.enqueue(this.topic, [record], share + resends));
       wait.since = clock.elapsed();
       // It may be waiting behind, or sharing a capped link with, all the others.
-      const patience = (): number => this.loads.reduce((sum, { bytes }) => sum + bytes, 0) / SLOWEST_BYTES_PER_MS;
       do if (!(await pause(clock, FIRST_RESEND_MS * 2 ** resends, signal))) return;
-      while (clock.elapsed() - wait.since < patience());
+      while (clock.elapsed() - wait.since < this.unansweredBytes / SLOWEST_BYTES_PER_MS);
     }
   }
 }

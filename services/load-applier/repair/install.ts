@@ -146,7 +146,7 @@ async function installOver(work: Work, snapshot: Snapshot, held: Table | undefin
     await settle(work, onTarget, async () => (await mirrorParts(work, snapshot, place, { intactThrough })).differed);
   }
   if (held) work.brake.correct(name, bytes);
-  else work.brake.grow(name, bytes - (work.brake.bytesOf(name) ?? 0));
+  else work.brake.growTo(name, bytes);
   if (place && isMirrored(source) && work.policy.preserveAttributes) {
     await snapshot.forEachPart((part) =>
       keepAttributes(work, place.root, [...homeOf(source, place), ...pairingsIn(part, place)], "and files"),

@@ -120,6 +120,11 @@ export class Brake implements DirtyListener {
     this.ledger.holdings.set(keyOf(name), after);
   }
 
+  /** For a new replica, once its files are all there. */
+  growTo(name: TableName, bytes: number): void {
+    this.grow(name, bytes - (this.bytesOf(name) ?? 0));
+  }
+
   /** For a replica that was there all along, as after Redis was emptied. */
   discover(name: TableName): void {
     if (this.bytesOf(name) !== undefined) return;
