@@ -1,20 +1,36 @@
+import type { Schedule } from "../rules/schedule.ts";
+
 /** skep.yaml once it is checked, with defaults filled in and durations in milliseconds. */
 export interface Config extends CopyingConfig {
   source: MetastoreConfig;
   target: MetastoreConfig;
-  kafka: KafkaConfig;
-  redis: { url: string };
+  store: StoreConfig;
   /** Starts each topic name and Redis key, so that deployments can share servers. */
   namespace: string;
   /** By URI prefix: `scheme://authority`. A bucket is always under `s3a://`. */
   storage: Map<string, StorageConfig>;
   staging: string;
   stagingRetentionMs: number;
+  keptCycles: number;
+  /** Null if it is off. */
+  http: HttpConfig | null;
   /** How long the tailer waits after finding the log empty. */
   pollEveryMs: number;
   /** How long a dead service keeps its place before another takes over. */
   leaseTimeoutMs: number;
   policies: Policy[];
+}
+
+/** Where the bus and the state are. `directory` is absolute, and holds a store for each namespace. */
+export type StoreConfig =
+  { kind: "servers"; kafka: KafkaConfig; redis: RedisConfig } | { kind: "embedded"; directory: string };
+
+export interface HttpConfig {
+  host: string;
+  port: number;
+  /** False for the default, which another process on this machine may have taken. */
+  isPortChosen: boolean;
+  token?: string;
 }
 
 export interface CopyingConfig {
@@ -36,12 +52,52 @@ export interface BrakeConfig {
 }
 
 export interface MetastoreConfig {
-  /** `thrift://host:port`, tried in order. */
+  /** `thrift://host:port`, or for the HTTP transport `http(s)://host:port/path`; tried in order. */
   uris: string[];
   /** The user as whom the server touches files; without it, its own. */
   user?: string;
   timeoutMs: number;
   connections: number;
+  /** With `thrift://`, TLS is on if this is given; with `https://` it always is. */
+  tls?: TlsConfig;
+  authentication?: MetastoreAuthentication;
+  isFramed?: boolean;
+  isCompact?: boolean;
+}
+
+/** It is asked for at each use, so that one in a file can be replaced while Skep runs. As a function it cannot be logged. */
+export type Secret = () => string;
+
+/** The server's certificate and name are always verified. Each part is PEM text. */
+export interface TlsConfig {
+  /** Without it, Node's own authorities. */
+  ca?: Secret;
+  /** The name to expect in the certificate, if it is not the address's. */
+  serverName?: string;
+  client?: { certificate: Secret; key: Secret };
+}
+
+/** Who Skep is. It is the same object wherever it stands in a config, since a process has one identity. */
+export interface KerberosConfig {
+  /** Without it, the keytab's first or the ticket cache's. */
+  principal?: string;
+  /** Absolute paths. With neither, the default ticket cache is used. */
+  keytab?: string;
+  ticketCache?: string;
+  krb5Conf?: string;
+}
+
+/** SASL's levels, weakest first, by Hadoop's names. */
+export const PROTECTIONS = ["authentication", "integrity", "privacy"] as const;
+
+export type MetastoreAuthentication =
+  /** `principal` is the server's, and may hold `_HOST`. `protection` is the least that is accepted. */
+  | { kind: "kerberos"; client: KerberosConfig; principal: string; protection: (typeof PROTECTIONS)[number] }
+  | { kind: "plain"; user: string; password: Secret }
+  | { kind: "jwt"; token: Secret };
+
+export interface RedisConfig {
+  url: string;
 }
 
 export interface KafkaConfig {
@@ -56,6 +112,10 @@ export interface WebHdfsConfig {
   /** The HTTP address of each NameNode. */
   webhdfs: string[];
   user?: string;
+  /** For `https://`, on NameNodes and DataNodes alike. */
+  tls?: TlsConfig;
+  /** SPNEGO. `principal` is the server's, and may hold `_HOST`. */
+  kerberos?: { client: KerberosConfig; principal: string };
 }
 
 export const ENCRYPTIONS = ["AES256", "aws:kms"] as const;
@@ -95,6 +155,9 @@ export interface Policy {
   exclude?: RegExp;
   /** From a source database's name to the target's, in lower case. */
   rename: Map<string, string>;
+  /** Null is continuous. */
+  schedule: Schedule | null;
+  verification: { schedule: Schedule; checksums: boolean; repair: boolean } | null;
   sweepEveryMs: number;
   /** Whether external tables and partitions appear before their files. */
   isMetadataFirst: boolean;
@@ -107,4 +170,5 @@ export interface Policy {
   /** Whether a snapshot aborts the source's writers once it has waited `openTxnTimeoutMs` for them. */
   abortOpenTxns: boolean;
   autoRecover: boolean;
+  adopt: boolean;
 }

@@ -1,15 +1,8 @@
 import type { CopyingConfig } from "./config.ts";
+import type { TOP_KEYS } from "./schema.ts";
 import type { Setting } from "./setting.ts";
 import { parseRate, parseSize, RATE_REMEDY } from "./size.ts";
 import { readCount, readSwitch } from "./values.ts";
-
-export const COPYING_KEYS = [
-  "copyConcurrency",
-  "bandwidth",
-  "copierBandwidth",
-  "pieceSize",
-  "verifyChecksums",
-] as const;
 
 const MEBIBYTE = 1024 * 1024;
 const DEFAULT_COPY_CONCURRENCY = 32;
@@ -18,7 +11,7 @@ const DEFAULT_PIECE_BYTES = 128 * MEBIBYTE;
 const SMALLEST_PIECE_BYTES = 5 * MEBIBYTE;
 const LARGEST_PIECE_BYTES = 4096 * MEBIBYTE;
 
-export function readCopying(optional: (key: (typeof COPYING_KEYS)[number]) => Setting | undefined): CopyingConfig {
+export function readCopying(optional: (key: keyof typeof TOP_KEYS) => Setting | undefined): CopyingConfig {
   return {
     copyConcurrency: readCount(optional("copyConcurrency")) ?? DEFAULT_COPY_CONCURRENCY,
     bandwidth: readRate(optional("bandwidth")),

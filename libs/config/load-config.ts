@@ -1,31 +1,21 @@
+import { dirname, resolve } from "node:path";
 import { parseUri } from "../storage/uri.ts";
 import { readBroker, readDirectory, readMetastoreUri, readRedisUrl } from "./addresses.ts";
-import type { Config, KafkaConfig, MetastoreConfig } from "./config.ts";
-import { COPYING_KEYS, readCopying } from "./copying.ts";
+import type { Config, KafkaConfig, MetastoreConfig, StoreConfig } from "./config.ts";
+import { readCopying } from "./copying.ts";
+import { readHttp } from "./http.ts";
 import { readPolicies } from "./policies.ts";
-import { type Environment, Setting } from "./setting.ts";
+import { KAFKA_KEYS, METASTORE_KEYS, REDIS_KEYS, TOP_KEYS } from "./schema.ts";
+import { type Environment, type Section, Setting } from "./setting.ts";
 import { readStorage } from "./storage-entries.ts";
 import { readCount, readDuration, readSafeName, readUser } from "./values.ts";
 import { readYamlFile } from "./yaml-file.ts";
 
-const TOP_KEYS = [
-  "source",
-  "target",
-  "kafka",
-  "redis",
-  "namespace",
-  "storage",
-  "staging",
-  "stagingRetention",
-  "pollEvery",
-  "leaseTimeout",
-  ...COPYING_KEYS,
-  "policies",
-] as const;
-
 const DEFAULT_FILE = "skep.yaml";
 const DEFAULT_NAMESPACE = "skep";
 const DEFAULT_STAGING_RETENTION_MS = 60 * 60_000;
+const DEFAULT_STORE_DIRECTORY = ".skep";
+const DEFAULT_KEPT_CYCLES = 1_000;
 const DEFAULT_POLL_EVERY_MS = 100;
 const DEFAULT_LEASE_TIMEOUT_MS = 10_000;
 const DEFAULT_METASTORE_TIMEOUT_MS = 30_000;
@@ -38,26 +28,22 @@ const LOOPBACK = /^thrift:\/\/(localhost|\[::1\]):/;
 /** Reads `file`, else the one that SKEP_CONFIG names, else ./skep.yaml. Every mistake is a UsageError. */
 export function loadConfig(file: string | undefined, environment: Environment = process.env): Config {
   const chosen = file ?? (environment.SKEP_CONFIG || DEFAULT_FILE);
-  return parseConfig(readYamlFile(chosen), chosen, environment);
+  return parseConfig(readYamlFile(chosen), chosen, environment, dirname(chosen));
 }
 
-/** Checks an object that has the shape of skep.yaml. `origin` starts each message. */
-export function parseConfig(value: unknown, origin: string, environment: Environment = process.env): Config {
+/** Checks an object that has the shape of skep.yaml. `origin` starts each message; relative paths start at `home`. */
+export function parseConfig(
+  value: unknown,
+  origin: string,
+  environment: Environment = process.env,
+  home = ".",
+): Config {
   const root: Setting = new Setting({ origin, environment }, [], value);
-  if (root.isBlank) root.fail("is empty", "Start from deploy/skep.example.yaml.");
+  if (root.isBlank) root.fail("is empty", "`skep init` writes one to start from.");
   const { required, optional } = root.section(TOP_KEYS);
 
   const source = readMetastore(required("source", '{ metastore: "thrift://host:9083" }'));
   const target = readMetastore(required("target", '{ metastore: "thrift://host:9083" }'), source);
-
-  const [kafka, redis] = [optional("kafka"), optional("redis")];
-  if (!kafka || !redis) {
-    const absent = [kafka ? [] : "kafka", redis ? [] : "redis"].flat().join(" and ");
-    root.fail(
-      `lacks ${absent}, and running on an embedded store is not supported yet`,
-      'Give both `kafka: { brokers: ["host:9092"] }` and `redis: { url: "redis://host:6379" }`.',
-    );
-  }
 
   const namespace = optional("namespace");
   const storage = readStorage(optional("storage"));
@@ -65,12 +51,13 @@ export function parseConfig(value: unknown, origin: string, environment: Environ
   return {
     source,
     target,
-    kafka: readKafka(kafka),
-    redis: { url: readRedisUrl(redis.section(["url"]).required("url", '"redis://host:6379"')) },
+    store: readStore(root, optional, home),
     namespace: namespace ? readSafeName(namespace) : DEFAULT_NAMESPACE,
     storage,
     staging,
     stagingRetentionMs: readDuration(optional("stagingRetention"), DEFAULT_STAGING_RETENTION_MS, "zero allowed"),
+    keptCycles: readCount(optional("keptCycles")) ?? DEFAULT_KEPT_CYCLES,
+    http: readHttp(optional("http")),
     pollEveryMs: readTimeout(optional("pollEvery"), DEFAULT_POLL_EVERY_MS),
     leaseTimeoutMs: readTimeout(optional("leaseTimeout"), DEFAULT_LEASE_TIMEOUT_MS),
     ...readCopying(optional),
@@ -82,7 +69,7 @@ export function parseConfig(value: unknown, origin: string, environment: Environ
 }
 
 function readMetastore(setting: Setting, source?: MetastoreConfig): MetastoreConfig {
-  const { required, optional } = setting.section(["metastore", "user", "timeout", "connections"]);
+  const { required, optional } = setting.section(METASTORE_KEYS);
   const metastore = required("metastore", '"thrift://host:9083"');
   const uris = [...new Set(metastore.list().map(readMetastoreUri))];
   const serverOf = (uri: string): string => uri.replace(LOOPBACK, "thrift://127.0.0.1:");
@@ -96,8 +83,27 @@ function readMetastore(setting: Setting, source?: MetastoreConfig): MetastoreCon
   };
 }
 
+function readStore(root: Setting, optional: Section<keyof typeof TOP_KEYS>["optional"], home: string): StoreConfig {
+  const [kafka, redis, directory] = [optional("kafka"), optional("redis"), optional("storeDir")];
+  if (!kafka && !redis) {
+    if (directory && /^(~|\w+:\/)/.test(directory.text())) {
+      directory.refuse("is not a plain local path", "Write it in full, as in /var/lib/skep.");
+    }
+    return { kind: "embedded", directory: resolve(home, directory?.text() ?? DEFAULT_STORE_DIRECTORY) };
+  }
+  if (!kafka || !redis) {
+    return root.fail(
+      kafka ? "has kafka but lacks redis" : "has redis but lacks kafka",
+      'Give both `kafka: { brokers: ["host:9092"] }` and `redis: { url: "redis://host:6379" }`, or neither for embedded mode.',
+    );
+  }
+  directory?.fail("has no use beside kafka and redis", "Remove it, or remove those two for embedded mode.");
+  const url = readRedisUrl(redis.section(REDIS_KEYS).required("url", '"redis://host:6379"'));
+  return { kind: "servers", kafka: readKafka(kafka), redis: { url } };
+}
+
 function readKafka(setting: Setting): KafkaConfig {
-  const { required, optional } = setting.section(["brokers", "replicationFactor"]);
+  const { required, optional } = setting.section(KAFKA_KEYS);
   const brokers = required("brokers", '["host:9092"]').list().map(readBroker);
   const replicationFactor = readCount(optional("replicationFactor"));
   return replicationFactor === undefined ? { brokers } : { brokers, replicationFactor };

@@ -1,28 +1,12 @@
 import { inOneSpelling, joinUri, pathBelow } from "../storage/uri.ts";
 import { readDirectory } from "./addresses.ts";
 import type { BrakeConfig, Config, Policy } from "./config.ts";
+import { readSchedule, readTimeZone } from "./schedules.ts";
+import { POLICY_KEYS, VERIFY_KEYS } from "./schema.ts";
 import type { Setting } from "./setting.ts";
 import { readCount, readDuration, readSafeName, readSwitch, readTablePattern } from "./values.ts";
 
-const POLICY_KEYS = [
-  "databases",
-  "externalBaseDir",
-  "include",
-  "exclude",
-  "rename",
-  "schedule",
-  "sweepEvery",
-  "externalOrder",
-  "preserveAttributes",
-  "brake",
-  "maxLoadTasks",
-  "openTxnTimeout",
-  "abortOpenTxns",
-  "autoRecover",
-  "adopt",
-] as const;
-
-const HIVE_SPELLINGS: Record<string, (typeof POLICY_KEYS)[number]> = {
+const HIVE_SPELLINGS: Record<string, keyof typeof POLICY_KEYS> = {
   "hive.repl.replica.external.table.base.dir": "externalBaseDir",
   "hive.repl.approx.max.load.tasks": "maxLoadTasks",
   "hive.repl.bootstrap.dump.open.txn.timeout": "openTxnTimeout",
@@ -75,8 +59,9 @@ export function readPolicies(setting: Setting, places: Places): Policy[] {
 
 function readPolicy(name: string, setting: Setting, { storage, staging }: Places): Policy {
   const { required, optional } = setting.section(POLICY_KEYS, HIVE_SPELLINGS);
-  requireDefault(optional("schedule"), "continuous");
-  if (readSwitch(optional("adopt"))) requireDefault(optional("adopt"), "false");
+  const timeZone = readTimeZone(optional("timeZone"));
+  const timing = optional("schedule");
+  const schedule = timing && timing.text() !== "continuous" ? readSchedule(timing, timeZone) : null;
 
   const databases = [...new Set(required("databases", '[sales, "mart_*"]').list().map(readDatabasePattern))];
   const base = required("externalBaseDir", "hdfs://host:8020/replica");
@@ -95,6 +80,8 @@ function readPolicy(name: string, setting: Setting, { storage, staging }: Places
     ...(include && { include: readTablePattern(include) }),
     ...(exclude && { exclude: readTablePattern(exclude) }),
     rename: readRenames(optional("rename"), databases),
+    schedule,
+    verification: readVerification(optional("verify"), timeZone),
     sweepEveryMs: readDuration(optional("sweepEvery"), DEFAULT_SWEEP_EVERY_MS),
     isMetadataFirst: readIsMetadataFirst(optional("externalOrder")),
     preserveAttributes: readSwitch(optional("preserveAttributes")) ?? false,
@@ -103,6 +90,7 @@ function readPolicy(name: string, setting: Setting, { storage, staging }: Places
     openTxnTimeoutMs: readDuration(optional("openTxnTimeout"), DEFAULT_OPEN_TXN_TIMEOUT_MS, "zero allowed"),
     abortOpenTxns: readSwitch(optional("abortOpenTxns")) ?? false,
     autoRecover: readSwitch(optional("autoRecover")) ?? true,
+    adopt: readSwitch(optional("adopt")) ?? false,
   };
 }
 
@@ -122,10 +110,14 @@ function readBrake(setting: Setting | undefined): BrakeConfig | null {
   return { share: Number(percent) / 100, tables: 0, bytes: 0 };
 }
 
-function requireDefault(setting: Setting | undefined, supported: string): void {
-  if (setting && setting.text() !== supported) {
-    setting.refuse("is not supported yet", `Write ${supported}, or remove the key.`);
-  }
+function readVerification(setting: Setting | undefined, timeZone: string): Policy["verification"] {
+  if (!setting) return null;
+  const { required, optional } = setting.section(VERIFY_KEYS);
+  return {
+    schedule: readSchedule(required("schedule", "1d"), timeZone),
+    checksums: readSwitch(optional("checksums")) ?? false,
+    repair: readSwitch(optional("repair")) ?? false,
+  };
 }
 
 function readDatabasePattern(setting: Setting): string {

@@ -1,6 +1,7 @@
 // Walks a parsed config. It knows where each value stands, so that every complaint names the file and the key.
 import { UsageError } from "../errors/errors.ts";
 import { nearest } from "./nearest.ts";
+import type { Description } from "./schema.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -12,8 +13,8 @@ export interface Source {
 
 const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g;
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Surrogate}\ufffd]/u;
-const MAY_HOLD_SECRET = /@|rediss?:|password.*[=:]|(secretAccessKey|sessionToken).*[=: ]/i;
-const SECRET_KEYS = ["accessKeyId", "secretAccessKey", "sessionToken"];
+const MAY_HOLD_SECRET = /@|rediss?:|password.*[=:]|(secretAccessKey|token).*[=: ]/i;
+const SECRET_KEYS = ["accessKeyId", "secretAccessKey", "sessionToken", "token"];
 const LONGEST_QUOTATION = 100;
 
 /**
@@ -52,6 +53,10 @@ export class Setting {
     return this.#value === null || this.#value === undefined;
   }
 
+  get isMapping(): boolean {
+    return Object.prototype.toString.call(this.#value) === "[object Object]";
+  }
+
   /** `problem` follows the key's name. */
   fail(problem: string, remedy: string): never {
     throw new UsageError(`${this.#source.origin}: ${this.name} ${problem}.`, remedy);
@@ -61,7 +66,7 @@ export class Setting {
   refuse(problem: string, remedy: string): never {
     const written = String(this.#value);
     const secret =
-      this.#path[0] === "redis" || SECRET_KEYS.includes(this.#path[2] ?? "") || MAY_HOLD_SECRET.test(written);
+      this.#path[0] === "redis" || SECRET_KEYS.includes(this.#path.at(-1) ?? "") || MAY_HOLD_SECRET.test(written);
     this.fail(secret ? problem : `is ${quote(written)}, which ${problem}`, remedy);
   }
 
@@ -104,7 +109,11 @@ export class Setting {
   }
 
   /** A mapping with fixed keys. `otherSpellings` leads from a second spelling to the key. */
-  section<Name extends string>(keys: readonly Name[], otherSpellings: Record<string, Name> = {}): Section<Name> {
+  section<Name extends string>(
+    schema: Readonly<Record<Name, Description>>,
+    otherSpellings: Record<string, NoInfer<Name>> = {},
+  ): Section<Name> {
+    const keys = Object.keys(schema) as Name[];
     const spellings = new Map([...keys.map((key) => [key, key] as [string, Name]), ...Object.entries(otherSpellings)]);
     const found = new Map<Name, Setting>();
     for (const [spelling, value] of this.#pairs()) {
@@ -131,7 +140,7 @@ export class Setting {
 
   #pairs(): [string, unknown][] {
     if (this.isBlank) return [];
-    if (Object.prototype.toString.call(this.#value) !== "[object Object]") {
+    if (!this.isMapping) {
       this.fail("must be a mapping", "Write `key: value` pairs, with a space after each colon.");
     }
     return Object.entries(this.#value as object).filter(([, value]) => value !== undefined);

@@ -2,23 +2,9 @@
 import { bucketOf } from "../storage/uri.ts";
 import { readEndpoint, readFileSystem, readWebHdfsUrl } from "./addresses.ts";
 import { CANNED_ACLS, type Config, ENCRYPTIONS, type S3Config, type WebHdfsConfig } from "./config.ts";
+import { S3_KEYS, WEBHDFS_KEYS } from "./schema.ts";
 import type { Section, Setting } from "./setting.ts";
 import { readSwitch, readUser } from "./values.ts";
-
-const S3_KEYS = [
-  "endpoint",
-  "region",
-  "pathStyle",
-  "accessKeyId",
-  "secretAccessKey",
-  "sessionToken",
-  "profile",
-  "roleArn",
-  "stsEndpoint",
-  "encryption",
-  "kmsKeyId",
-  "acl",
-] as const;
 
 export function readStorage(setting: Setting | undefined): Config["storage"] {
   const storage: Config["storage"] = new Map();
@@ -31,7 +17,7 @@ export function readStorage(setting: Setting | undefined): Config["storage"] {
 }
 
 function readWebHdfs(setting: Setting): WebHdfsConfig {
-  const { required, optional } = setting.section(["webhdfs", "user"]);
+  const { required, optional } = setting.section(WEBHDFS_KEYS);
   const webhdfs = [...new Set(required("webhdfs", '"http://host:9870"').list().map(readWebHdfsUrl))];
   return { webhdfs, ...readUser(optional("user")) };
 }
@@ -59,7 +45,7 @@ function readS3(setting: Setting): S3Config {
   return config;
 }
 
-function readKeys({ optional, required }: Section<(typeof S3_KEYS)[number]>): S3Config["keys"] {
+function readKeys({ optional, required }: Section<keyof typeof S3_KEYS>): S3Config["keys"] {
   const sessionToken = optional("sessionToken")?.text();
   if (!optional("accessKeyId") && !optional("secretAccessKey") && sessionToken === undefined) return undefined;
   return {

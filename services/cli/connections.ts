@@ -1,6 +1,7 @@
 import type { Bus } from "../../libs/bus/bus.ts";
 import { systemClock } from "../../libs/clock/system-clock.ts";
 import type { Config } from "../../libs/config/config.ts";
+import { UsageError } from "../../libs/errors/errors.ts";
 import type { Log } from "../../libs/log/log.ts";
 import type { Metastore } from "../../libs/metastore/metastore.ts";
 import { connectMetastore } from "../../libs/metastore/thrift-metastore.ts";
@@ -29,17 +30,23 @@ export class Connections {
   bus(): Promise<Bus> {
     const { config, log } = this.basics;
     return this.once("bus", async () =>
-      (await import("../../libs/bus/kafka-bus.ts")).connectKafka(config.kafka, config.namespace, log),
+      (await import("../../libs/bus/kafka-bus.ts")).connectKafka(this.servers().kafka, config.namespace, log),
     );
   }
 
   async state(): Promise<State> {
     const { config, log } = this.basics;
     const state = await this.once("state", async () =>
-      (await import("../../libs/state/redis-state.ts")).connectRedis(config.redis.url, config.namespace, log),
+      (await import("../../libs/state/redis-state.ts")).connectRedis(this.servers().redis.url, config.namespace, log),
     );
     await checkStateVersion(state);
     return state;
+  }
+
+  private servers(): Extract<Config["store"], { kind: "servers" }> {
+    const { store } = this.basics.config;
+    if (store.kind === "servers") return store;
+    throw new UsageError("Embedded mode is not supported yet.", "Give kafka and redis.");
   }
 
   storage(): Promise<Storage> {

@@ -56,8 +56,9 @@ describe("a valid config", () => {
     expect(load(yamlWith())).toStrictEqual({
       source: { uris: ["thrift://a:9083"], timeoutMs: 30_000, connections: 8 },
       target: { uris: ["thrift://b:9083"], timeoutMs: 30_000, connections: 8 },
-      kafka: { brokers: ["kafka:9092"] },
-      redis: { url: "redis://redis" },
+      store: { kind: "servers", kafka: { brokers: ["kafka:9092"] }, redis: { url: "redis://redis" } },
+      keptCycles: 1000,
+      http: { host: "127.0.0.1", port: 7537, isPortChosen: false },
       namespace: "skep",
       storage: new Map(),
       staging: "file:///staging",
@@ -75,6 +76,9 @@ describe("a valid config", () => {
           databases: ["sales"],
           externalBaseDir: "file:///replica",
           rename: new Map(),
+          schedule: null,
+          verification: null,
+          adopt: false,
           sweepEveryMs: 300_000,
           maxLoadTasks: 10_000,
           openTxnTimeoutMs: 3_600_000,
@@ -85,6 +89,19 @@ describe("a valid config", () => {
           brake: { share: 0.5, tables: 100, bytes: 100e9 },
         },
       ],
+    });
+  });
+
+  it("is in embedded mode without kafka and redis, with the store beside the file", () => {
+    const { store } = load(yamlWith({ kafka: undefined, redis: undefined }));
+    expect(store).toEqual({ kind: "embedded", directory: join(file, "../.skep") });
+  });
+
+  it("takes intervals and cron lines", () => {
+    const policy = { schedule: '"30 2 * * 1-5"', timeZone: "Europe/Paris", verify: "{ schedule: 1d, repair: true }" };
+    expect(load(yamlWith({}, policy)).policies[0]).toMatchObject({
+      schedule: { cron: "30 2 * * 1-5", timeZone: "Europe/Paris" },
+      verification: { schedule: { everyMs: 86_400_000 }, checksums: false, repair: true },
     });
   });
 
@@ -113,7 +130,7 @@ describe("a valid config", () => {
     };
     expect(load(yamlWith(top, policy))).toMatchObject({
       source: { uris: ["thrift://a:1", "thrift://a:2"], user: "hive", timeoutMs: 90_000, connections: 2 },
-      kafka: { brokers: ["one:1", "two:2"], replicationFactor: 3 },
+      store: { kafka: { brokers: ["one:1", "two:2"], replicationFactor: 3 } },
       namespace: "dr-2",
       storage: new Map([["hdfs://nn:8020", { webhdfs: ["http://nn:9870"], user: "hive" }]]),
       staging: "hdfs://nn:8020/skep/staging",
@@ -246,7 +263,13 @@ describe("a mistake", () => {
       /target.metastore names thrift:\/\/a:9083, as source/,
     ],
     [{ source: "{ metastore: thrift://localhost:1 }", target: "{ metastore: thrift://127.0.0.1:1 }" }, /as source/],
-    [{ kafka: undefined, redis: undefined }, /lacks kafka and redis.*not supported yet/],
+    [{ storeDir: "store" }, /storeDir has no use beside kafka and redis/],
+    [{ kafka: undefined, redis: undefined, storeDir: "~/store" }, /not a plain local path/],
+    [{ http: "{ listen: 0.0.0.0:7537 }" }, /http.listen .* there is no token/],
+    [{ http: "{ listen: 127.example.org:7537 }" }, /there is no token/],
+    [{ http: "{ listen: 7537 }" }, /is not an address/],
+    [{ http: "{ token: short }" }, /http.token is not 16 to 512/],
+    [{ http: "on" }, /must be a mapping, or off/],
     [{ redis: undefined }, /lacks redis/],
     [{ kafka: "{ brokers: [kafka] }" }, /kafka.brokers is "kafka".*host:9092/],
     [{ namespace: "a.b" }, /namespace is "a.b"/],
@@ -312,8 +335,13 @@ describe("a mistake", () => {
     [{ databases: '"*"', rename: "{ a: x, b: X }" }, /both a and b into the target database x/],
     [{ databases: "[a, b]", rename: "{ a: b }" }, /both a and b into the target database b/],
     [{ autoRecover: "no" }, /not true or false/],
-    [{ schedule: "1h" }, /schedule is "1h", which is not supported yet/],
-    [{ adopt: "true" }, /not supported yet/],
+    [{ schedule: "hourly" }, /schedule is "hourly", which is not a schedule/],
+    [{ schedule: "10ms" }, /too short/],
+    [{ schedule: '"0 0 2 ? * 2"' }, /five fields.*Quartz/],
+    [{ schedule: '"61 * * * *"' }, /is not a cron line/],
+    [{ schedule: '"0 0 31 2 *"' }, /never comes/],
+    [{ timeZone: "Paris" }, /is not a time zone/],
+    [{ verify: "{ checksums: true }" }, /verify.schedule is missing/],
   ])("in a policy, %j, is named", (policy, message) => {
     expect(mistakeIn(yamlWith({}, policy)).message).toMatch(message);
   });

@@ -1,0 +1,117 @@
+// Every key of skep.yaml. The readers accept these and no others, and docs/configuration.md is generated from them.
+
+/** What holds if the key is left out, and what it means; both in Markdown. */
+export type Description = readonly [fallback: string, meaning: string];
+export type Keys = Readonly<Record<string, Description>>;
+
+const REQUIRED = "required";
+
+export const TOP_KEYS = {
+  source: [REQUIRED, "The [metastore](#a-metastore) that is read."],
+  target: [REQUIRED, "The [metastore](#a-metastore) that is written. It must be another."],
+  kafka: ["none", "[Kafka](#kafka). Give both `kafka` and `redis`, or neither for [embedded mode](embedded.md)."],
+  redis: ["none", "[Redis](#redis)."],
+  storeDir: [
+    "`.skep`",
+    "In embedded mode, the local directory of the store. A relative path starts at the config file.",
+  ],
+  namespace: ["`skep`", "Starts each topic name and Redis key, so that deployments can share servers."],
+  storage: ["none", "One entry for each [HDFS](#storage) and each [bucket](#s3)."],
+  staging: [REQUIRED, "The directory where batches of changes wait. Table data is not staged there."],
+  stagingRetention: ["`1h`", "How long a loaded batch is kept."],
+  keptCycles: ["`1000`", "How many cycles of each policy the history keeps."],
+  http: ["on loopback", "Where the page, the metrics and the health routes are [served](#http), or `off`."],
+  pollEvery: ["`100ms`", "The tailer's wait between polls; 2.5 times that once 30 in a row were empty."],
+  leaseTimeout: ["`10s`", "How long a dead service keeps its place before another takes over."],
+  copyConcurrency: [
+    "`32`",
+    "Files that one copier copies at a time, from each of its two queues; a quarter as many from 4 MiB up.",
+  ],
+  bandwidth: ["`off`", "A [cap](files.md#bandwidth) for all copiers together."],
+  copierBandwidth: ["`off`", "A cap for each copier."],
+  pieceSize: ["`128MiB`", "A larger file is copied in pieces. From `5MiB` to `4GiB`."],
+  verifyChecksums: ["`true`", "With `false`, copies are verified by length alone, at fewer calls."],
+  policies: [REQUIRED, "[Policies](#a-policy) by name."],
+} as const satisfies Keys;
+
+export const METASTORE_KEYS = {
+  metastore: [REQUIRED, "`thrift://host:port`, or a list that is tried in order."],
+  user: ["the server's own", "The user as whom that metastore touches files."],
+  timeout: ["`30s`", "The limit on one call."],
+  connections: ["`8`", "Connections to it from one process."],
+} as const satisfies Keys;
+
+export const KAFKA_KEYS = {
+  brokers: [REQUIRED, "A list of `host:port`."],
+  replicationFactor: ["the broker's", "For the topics that Skep makes."],
+} as const satisfies Keys;
+
+export const REDIS_KEYS = {
+  url: [REQUIRED, "`redis://` or `rediss://`. Percent-encode a password; no config error shows it."],
+} as const satisfies Keys;
+
+export const HTTP_KEYS = {
+  listen: ["`127.0.0.1:7537`", "`host:port`. Port 0 takes any that is free."],
+  token: ["none", "At least 16 characters, which each request must then bring. Required on any address but loopback."],
+} as const satisfies Keys;
+
+export const POLICY_KEYS = {
+  databases: [REQUIRED, "Source databases, in any case. `*` stands for any text."],
+  externalBaseDir: [
+    REQUIRED,
+    "An external table goes to this directory plus its source path. Managed tables go where the target metastore puts them.",
+  ],
+  include: ["all", "A JavaScript regular expression for a whole table name, in any case: `orders.*|items`."],
+  exclude: ["none", "The same, for tables to leave out. It beats `include`."],
+  rename: ["none", "From a source database to its name on the target: `{ sales: sales_dr }`."],
+  schedule: ["`continuous`", "Or an interval such as `1h`, or a cron line: see [schedules](operations.md#schedules)."],
+  timeZone: ["`UTC`", "Of the policy's cron lines, as in `Europe/Paris`."],
+  sweepEvery: [
+    "`5m`",
+    "In continuous mode, how often non-transactional tables are checked for files that changed without an event.",
+  ],
+  verify: ["none", "Runs `skep verify` [on a schedule](#scheduled-verification)."],
+  externalOrder: ["`data-first`", "With `metadata-first`, external tables appear before their files."],
+  preserveAttributes: ["`false`", "Keeps owners, permissions and ACLs. Changing it compares every table again."],
+  brake: ["see below", "A share such as `25%`, or `off`: see [the brake](files.md#the-brake)."],
+  maxLoadTasks: ["`10000`", "The most copy tasks that are out at a time on each queue."],
+  openTxnTimeout: ["`1h`", "How long a snapshot waits for the source's open writers."],
+  abortOpenTxns: [
+    "`false`",
+    "After that wait, **abort those transactions on the source**. Nothing else in Skep writes to the source.",
+  ],
+  autoRecover: ["`true`", "Take new snapshots if the source's event log has expired. With `false`, the policy stops."],
+  adopt: ["`false`", "Take over a replica that Hive's `REPL LOAD` made."],
+} as const satisfies Keys;
+
+export const VERIFY_KEYS = {
+  schedule: [REQUIRED, "An interval such as `1d`, or a cron line."],
+  checksums: ["`false`", "As `--checksums`."],
+  repair: ["`false`", "As `--repair`."],
+} as const satisfies Keys;
+
+export const WEBHDFS_KEYS = {
+  webhdfs: [
+    REQUIRED,
+    "The NameNode's HTTP address, or a list with one for each; not HttpFS. Skep must also reach every DataNode's.",
+  ],
+  user: ["none", "The user for simple authentication. Give Hive's, which then owns the copies."],
+} as const satisfies Keys;
+
+export const S3_KEYS = {
+  endpoint: ["AWS", "The server's `http://` or `https://` address."],
+  region: [
+    "`AWS_REGION`, `AWS_DEFAULT_REGION`, or `us-east-1`",
+    "A wrong one costs a redirect for each request. A profile's is not read.",
+  ],
+  pathStyle: ["`true` with an `endpoint`", "Puts the bucket in the path instead of the host name."],
+  accessKeyId: ["the SDK's credential chain", "With `secretAccessKey`, fixed keys. They are never renewed."],
+  secretAccessKey: ["none", "Goes with `accessKeyId`."],
+  sessionToken: ["none", "For temporary keys."],
+  profile: ["the SDK's credential chain", "A profile in the AWS config files, instead of keys."],
+  roleArn: ["none", "A role to assume with those credentials, in a session named `skep`."],
+  stsEndpoint: ["AWS", "Where the role is assumed. For MinIO, the same as `endpoint`."],
+  encryption: ["the bucket's", "`AES256` or `aws:kms`, for every new object."],
+  kmsKeyId: ["the bucket's", "Only with `aws:kms`."],
+  acl: ["none", "A canned ACL for every new object, such as `bucket-owner-full-control`."],
+} as const satisfies Keys;

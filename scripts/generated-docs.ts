@@ -1,0 +1,26 @@
+// The tables in the manual that come from the code. `npm run docs` rewrites them, and a test checks that it was run.
+import * as schema from "../libs/config/schema.ts";
+
+const SECTION = /(<!-- generated: (\w+) -->\n)[\s\S]*?(<!-- end -->)/g;
+
+function tableOf(heads: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+  return [heads, heads.map(() => "---"), ...rows].map(line).join("\n");
+}
+
+export const TABLES: Record<string, string> = Object.fromEntries(
+  Object.entries(schema).map(([name, keys]) => [
+    name,
+    tableOf(
+      ["Key", "Default", "Meaning"],
+      Object.entries<schema.Description>(keys).map(([key, description]) => [`\`${key}\``, ...description]),
+    ),
+  ]),
+);
+
+export function withGeneratedTables(page: string): string {
+  return page.replace(SECTION, (_, start: string, name: string, end: string) => {
+    if (TABLES[name] === undefined) throw new Error(`There is no generated table ${name}.`);
+    return `${start}\n${TABLES[name]}\n\n${end}`;
+  });
+}

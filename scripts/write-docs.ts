@@ -1,0 +1,6 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { withGeneratedTables } from "./generated-docs.ts";
+
+for (const page of readdirSync("docs").filter((name) => name.endsWith(".md"))) {
+  writeFileSync(`docs/${page}`, withGeneratedTables(readFileSync(`docs/${page}`, "utf8")));
+}

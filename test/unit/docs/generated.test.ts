@@ -1,0 +1,18 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { TABLES, withGeneratedTables } from "../../../scripts/generated-docs.ts";
+
+const pages = readdirSync("docs")
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => readFileSync(`docs/${name}`, "utf8"));
+
+/** The formatter pads the cells. */
+const unpadded = (page: string) => page.replace(/ +/g, " ").replace(/-{3,}/g, "---");
+
+test("the manual's generated tables are those of the code: run `npm run docs`", () => {
+  for (const page of pages) expect(unpadded(page)).toBe(unpadded(withGeneratedTables(page)));
+});
+
+test.each(Object.keys(TABLES))("the manual has the table %s", (name) => {
+  expect(pages.join("")).toContain(`<!-- generated: ${name} -->`);
+});
