@@ -1,4 +1,5 @@
 import type { Clock } from "../clock/clock.ts";
+import type { Policy } from "../config/config.ts";
 import { messageOf } from "../errors/errors.ts";
 import type { MetastoreReader } from "../metastore/metastore.ts";
 import { databaseName, keyOf, nameFromKey } from "../rules/names.ts";
@@ -11,15 +12,19 @@ import {
   type Progress,
   policyState,
   type Stop,
+  tailerCursor,
   troubles,
+  type Verification,
 } from "../state/layout.ts";
 import type { State } from "../state/state.ts";
 
-export type Phase = "not-started" | "bootstrap" | "incremental" | "stopped";
+export type Phase = "not-started" | "bootstrap" | "incremental" | "paused" | "stopped";
 
 export interface DirtyName {
   name: string;
   reason: string;
+  /** The error's, if one made it dirty. */
+  code: number | null;
   since: string;
   /** Its snapshots that failed in a row. */
   failures: number;
@@ -33,7 +38,7 @@ export interface PolicyStatus {
   phase: Phase;
   /** Of the stream; dirty tables may be further behind. Null if the source does not answer. */
   lag: { events: number; seconds: number } | null;
-  watermarks: { source: bigint | null; dumped: bigint | null; loaded: bigint | null };
+  watermarks: { source: bigint | null; tailed: bigint | null; dumped: bigint | null; loaded: bigint | null };
   running: { tailer: boolean; dumpWriter: boolean; loadApplier: boolean };
   /** The source's transactions whose replay is open on the target. */
   openTransactions: string[];
@@ -46,6 +51,9 @@ export interface PolicyStatus {
   incomplete: { name: string; reason: string }[];
   problems: string[];
   stopped: Stop | null;
+  /** Of a policy on a schedule. */
+  nextCycleAt: string | null;
+  verification: (Omit<Verification, "startedAt" | "endedAt"> & { startedAt: string; endedAt: string }) | null;
 }
 
 interface Needs {
@@ -54,19 +62,22 @@ interface Needs {
   source: MetastoreReader;
 }
 
-const NO_PROGRESS: Progress = { tablesInstalled: 0, filesCopied: 0, bytesCopied: 0, bytesPending: 0 };
+const NO_PROGRESS: Progress = { tablesInstalled: 0, filesCopied: 0, bytesCopied: 0, filesPending: 0, bytesPending: 0 };
+
+const timeOf = (time: number): string => new Date(time).toISOString();
 
 const byName = <Value>(entries: Iterable<[string, Value]>): [string, Value][] =>
   [...entries].sort(([one], [other]) => (one < other ? -1 : 1));
 
 export async function readDirty(stored: PolicyState): Promise<DirtyName[]> {
   const [dirty, waiting] = await Promise.all([stored.dirty.all(), stored.waiting.all()]);
-  return byName(dirty).map(([name, { reason, since, failures }]) => {
+  return byName(dirty).map(([name, { reason, code, since, failures }]) => {
     const database = keyOf(databaseName(nameFromKey(name).database));
     const awaitsDatabase = database !== name && dirty.has(database) ? "It waits for its database." : null;
     return {
       name,
       reason,
+      code: code ?? null,
       since: new Date(since).toISOString(),
       failures,
       waiting: waiting.get(name) ?? awaitsDatabase,
@@ -90,7 +101,7 @@ async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint
 }
 
 /** It only reads, and works while the source is away. */
-export async function readStatus(needs: Needs, policy: string): Promise<PolicyStatus> {
+export async function readStatus(needs: Needs, { name: policy }: Policy): Promise<PolicyStatus> {
   const { source, state } = needs;
   const stored = policyState(state, policy);
   const [dump, saved, stopped, braking, dirty] = await Promise.all([
@@ -100,6 +111,7 @@ export async function readStatus(needs: Needs, policy: string): Promise<PolicySt
     stored.brake.get(),
     readDirty(stored),
   ]);
+  const verification = await stored.verification.get();
   const load = saved?.generation === dump?.generation ? saved : undefined;
   const problems: string[] = [];
   let identity = dump?.source;
@@ -116,13 +128,19 @@ export async function readStatus(needs: Needs, policy: string): Promise<PolicySt
   const names = [leases.tailer(identity ?? ""), leases.dumpWriter(policy), leases.loadApplier(policy)];
   const [tailer, dumpWriter, loadApplier] = await Promise.all(names.map((lease) => state.holderOf(lease)));
   for (const lease of names) problems.push(...[(await troubles(state).get(lease)) ?? []].flat());
+  const tailed = await tailerCursor(state, identity ?? "").get();
   const isBootstrapping =
     !load || load.sequence === 0 || dirty.some(({ reason }) => reason.startsWith(BOOTSTRAP_REASON));
   return {
     name: policy,
     phase: stopped ? "stopped" : !dump ? "not-started" : isBootstrapping ? "bootstrap" : "incremental",
     lag,
-    watermarks: { source: current, dumped: dump?.eventId ?? null, loaded: load?.eventId ?? null },
+    watermarks: {
+      source: current,
+      tailed: tailed?.eventId ?? null,
+      dumped: dump?.eventId ?? null,
+      loaded: load?.eventId ?? null,
+    },
     running: {
       tailer: tailer !== undefined,
       dumpWriter: dumpWriter !== undefined,
@@ -138,5 +156,9 @@ export async function readStatus(needs: Needs, policy: string): Promise<PolicySt
     incomplete: await readNotes(stored, "incomplete"),
     problems: [...new Set(problems)],
     stopped: stopped ?? null,
+    nextCycleAt: null,
+    verification: verification
+      ? { ...verification, startedAt: timeOf(verification.startedAt), endedAt: timeOf(verification.endedAt) }
+      : null,
   };
 }

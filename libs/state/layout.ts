@@ -2,6 +2,7 @@ import type { LogPosition } from "../events/log-position.ts";
 import type { TableName } from "../metastore/objects.ts";
 import type { Name } from "../rules/names.ts";
 import type { Leg } from "../rules/write-set.ts";
+import type { Cycle, LoadTotals } from "./cycles.ts";
 import { Cell, ExpendableCell, Marks, Records } from "./records.ts";
 import type { State } from "./state.ts";
 
@@ -54,6 +55,8 @@ export const BOOTSTRAP_REASON = "Bootstrap.";
 
 export interface Dirty {
   reason: string;
+  /** One of libs/errors/codes.ts, if an error made it dirty. */
+  code?: number;
   /** A snapshot counts only if it was begun for this ticket. */
   ticket: string;
   since: number;
@@ -116,6 +119,8 @@ export interface Progress {
   tablesInstalled: number;
   filesCopied: number;
   bytesCopied: number;
+  /** Each piece of a large file counts as one. */
+  filesPending: number;
   bytesPending: number;
 }
 
@@ -133,6 +138,29 @@ export interface Braking {
   isReleased: boolean;
 }
 
+/** Keeps a policy's dump-writer and applier from working. */
+export interface Hold {
+  /** A rebootstrap's is lifted only by that command, since the replica may be half dropped. */
+  kind: "pause" | "rebootstrap";
+  since: number;
+}
+
+/** How the last verification of a whole policy ended. */
+export interface Verification {
+  startedAt: number;
+  endedAt: number;
+  checksums: boolean;
+  tables: number;
+  /** Tables that differed only by changes that were still on their way. */
+  lagging: number;
+  /** How many had drifted, and the first of them. */
+  drifted: number;
+  drift: { name: string; reason: string }[];
+  isRepairRequested: boolean;
+  /** Why it could not finish. */
+  error: string | null;
+}
+
 export interface PolicyState {
   // The dump-writer's.
   dumpCursor: Cell<DumpCursor>;
@@ -142,9 +170,12 @@ export interface PolicyState {
   /** What a table's snapshot is waiting for. */
   waiting: Records<string>;
   listings: Cell<Listings>;
+  /** The history. Later ids sort later. */
+  cycles: Records<Cycle>;
   // The applier's.
   loadCursor: Cell<LoadCursor>;
   progress: Cell<Progress>;
+  totals: Cell<LoadTotals>;
   lastReplId: Marks;
   /** The stamp last written to each database on the target. Another one there shows that it was restored. */
   stamps: Records<bigint>;
@@ -165,6 +196,10 @@ export interface PolicyState {
   holdings: Records<number>;
   // Anyone's.
   brake: Cell<Braking>;
+  hold: Cell<Hold>;
+  verification: Cell<Verification>;
+  /** Tables whose next snapshot takes no file for equal by its length and time. The value tells requests apart. */
+  suspects: Records<string>;
   requests: Records<Request>;
 }
 
@@ -177,8 +212,10 @@ export function policyState(state: State, policy: string): PolicyState {
     writeSets: new Records(state, `${key}:write-sets`),
     waiting: new Records(state, `${key}:waiting`),
     listings: new Cell(state, key, "listings"),
+    cycles: new Records(state, `${key}:cycles`),
     loadCursor: new Cell(state, key, "load"),
     progress: new Cell(state, key, "progress"),
+    totals: new Cell(state, key, "totals"),
     lastReplId: new Marks(state, `${key}:lastReplId`),
     stamps: new Records(state, `${key}:stamps`),
     cuts: new Records(state, `${key}:cuts`),
@@ -192,6 +229,9 @@ export function policyState(state: State, policy: string): PolicyState {
     replays: new Records(state, `${key}:replays`),
     holdings: new Records(state, `${key}:holdings`),
     brake: new Cell(state, key, "brake"),
+    hold: new Cell(state, key, "hold"),
+    verification: new Cell(state, key, "verification"),
+    suspects: new Records(state, `${key}:suspects`),
     requests: new Records(state, `${key}:requests`),
   };
 }
@@ -223,4 +263,5 @@ export const leases = {
   tailer: (source: string): string => `tailer:${source}`,
   dumpWriter: (policy: string): string => `dump-writer:${policy}`,
   loadApplier: (policy: string): string => `load-applier:${policy}`,
+  verifier: (policy: string): string => `verifier:${policy}`,
 };

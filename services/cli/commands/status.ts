@@ -78,7 +78,7 @@ export function registerStatus(program: Command): void {
         const needs = { clock, state: await connections.state(), source: await connections.metastore("source") };
         const reports = await Promise.all(
           policies.map(async (policy): Promise<Report> => {
-            const status = await readStatus(needs, policy.name);
+            const status = await readStatus(needs, policy);
             if (!options.all) return status;
             const marks = await policyState(needs.state, policy.name).lastReplId.all();
             return { ...status, lastReplIds: Object.fromEntries([...marks].sort()) };

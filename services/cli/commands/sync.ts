@@ -65,12 +65,13 @@ async function awaitPolicies(
   try {
     const outcomes = await Promise.allSettled(requests.map((request) => request.answer()));
     const seconds = Math.round(clock.elapsed() - startedAt) / 1000;
-    for (const [index, { name }] of policies.entries()) {
+    for (const [index, policy] of policies.entries()) {
+      const { name } = policy;
       const outcome = outcomes[index];
       if (outcome?.status === "rejected") throw outcome.reason;
       if (outcome?.value === undefined) {
         if (interrupted.aborted) throw new SkepError("Interrupted.", "Run it again to go on from here.");
-        const status = await readStatus({ clock, state, source: await connections.metastore("source") }, name);
+        const status = await readStatus({ clock, state, source: await connections.metastore("source") }, policy);
         throw new SkepError(
           `The policy ${name} did not catch up in ${formatDuration(seconds * 1000)}.`,
           explainDelay(status),

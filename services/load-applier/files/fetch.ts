@@ -85,17 +85,19 @@ export async function fetchFiles(copies: Copies, order: Order): Promise<Fetched>
   const release = (): void => {
     for (const one of copied.values()) one.release();
   };
-  let pending = 0;
-  const count = (bytes: number): void => {
-    pending += bytes;
+  const pending = { files: 0, bytes: 0 };
+  const count = (files: number, bytes: number): void => {
+    pending.files += files;
+    pending.bytes += bytes;
+    progress.filesPending += files;
     progress.bytesPending += bytes;
   };
-  count(bytesOf(groups.flat()));
+  count(tasks.flat().length, bytesOf(groups.flat()));
   try {
     await mapConcurrently(tasks, TASKS_AT_ONCE[topic], async (files, index) => {
       try {
         copied.set(index, await copies.copy(topic, root, files, copying.signal));
-        count(-bytesOf(files.map((file) => file.range ?? file)));
+        count(-files.length, -bytesOf(files.map((file) => file.range ?? file)));
       } catch (error) {
         copying.abort(error);
         throw error;
@@ -113,7 +115,7 @@ export async function fetchFiles(copies: Copies, order: Order): Promise<Fetched>
     release();
     throw error;
   } finally {
-    count(-pending);
+    count(-pending.files, -pending.bytes);
     copying.abort();
   }
 }

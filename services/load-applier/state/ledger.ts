@@ -43,7 +43,13 @@ export class Ledger {
   private readonly unsettled = new Map<string, number>();
   /** By table: the source's constraints, while some could not be added. Each sweep brings them again. */
   readonly pendingConstraints = new Map<string, Constraints>();
-  readonly progress: Progress = { tablesInstalled: 0, filesCopied: 0, bytesCopied: 0, bytesPending: 0 };
+  readonly progress: Progress = {
+    tablesInstalled: 0,
+    filesCopied: 0,
+    bytesCopied: 0,
+    filesPending: 0,
+    bytesPending: 0,
+  };
 
   private constructor(
     private readonly parts: Parts,
