@@ -1,5 +1,6 @@
 // The tables in the manual that come from the code. `npm run docs` rewrites them, and a test checks that it was run.
 import * as schema from "../libs/config/schema.ts";
+import { CODES } from "../libs/errors/codes.ts";
 
 const SECTION = /(<!-- generated: (\w+) -->\n)[\s\S]*?(<!-- end -->)/g;
 
@@ -8,7 +9,7 @@ function tableOf(heads: string[], rows: string[][]): string {
   return [heads, heads.map(() => "---"), ...rows].map(line).join("\n");
 }
 
-export const TABLES: Record<string, string> = Object.fromEntries(
+const KEY_TABLES = Object.fromEntries(
   Object.entries(schema).map(([name, keys]) => [
     name,
     tableOf(
@@ -17,6 +18,14 @@ export const TABLES: Record<string, string> = Object.fromEntries(
     ),
   ]),
 );
+
+export const TABLES: Record<string, string> = {
+  ...KEY_TABLES,
+  CODES: tableOf(
+    ["Code", "Meaning", "Remedy"],
+    Object.values(CODES).map(({ code, meaning, remedy }) => [String(code), meaning, remedy]),
+  ),
+};
 
 export function withGeneratedTables(page: string): string {
   return page.replace(SECTION, (_, start: string, name: string, end: string) => {

@@ -1,4 +1,5 @@
-import type { Cycle, Failure } from "../state/cycles.ts";
+import type { Failure } from "../errors/codes.ts";
+import type { Cycle } from "../state/cycles.ts";
 import type { PolicyState } from "../state/layout.ts";
 
 export interface StageReport {

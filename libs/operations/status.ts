@@ -1,10 +1,13 @@
 import type { Clock } from "../clock/clock.ts";
 import type { Policy } from "../config/config.ts";
-import { messageOf } from "../errors/errors.ts";
+import { failureIn } from "../errors/codes.ts";
+import { messageOf, SkepError } from "../errors/errors.ts";
 import type { MetastoreReader } from "../metastore/metastore.ts";
 import { databaseName, keyOf, nameFromKey } from "../rules/names.ts";
+import { nextTime } from "../rules/schedule.ts";
 import {
   BOOTSTRAP_REASON,
+  type Hold,
   type Listings,
   leases,
   type Note,
@@ -51,6 +54,7 @@ export interface PolicyStatus {
   incomplete: { name: string; reason: string }[];
   problems: string[];
   stopped: Stop | null;
+  pausedAt: string | null;
   /** Of a policy on a schedule. */
   nextCycleAt: string | null;
   verification: (Omit<Verification, "startedAt" | "endedAt"> & { startedAt: string; endedAt: string }) | null;
@@ -71,14 +75,14 @@ const byName = <Value>(entries: Iterable<[string, Value]>): [string, Value][] =>
 
 export async function readDirty(stored: PolicyState): Promise<DirtyName[]> {
   const [dirty, waiting] = await Promise.all([stored.dirty.all(), stored.waiting.all()]);
-  return byName(dirty).map(([name, { reason, code, since, failures }]) => {
+  return byName(dirty).map(([name, { reason, since, failures }]) => {
     const database = keyOf(databaseName(nameFromKey(name).database));
     const awaitsDatabase = database !== name && dirty.has(database) ? "It waits for its database." : null;
     return {
       name,
       reason,
-      code: code ?? null,
-      since: new Date(since).toISOString(),
+      code: failureIn(reason)?.code ?? null,
+      since: timeOf(since),
       failures,
       waiting: waiting.get(name) ?? awaitsDatabase,
     };
@@ -93,6 +97,15 @@ export async function readNotes(stored: PolicyState, kind: Note["kind"]): Promis
   return notes.map(([name, { reason }]) => ({ name, reason }));
 }
 
+export function explainHold(policy: string, { kind }: Hold): SkepError {
+  return kind === "pause"
+    ? new SkepError(`The policy ${policy} is paused.`, `Run \`skep resume ${policy}\`.`)
+    : new SkepError(
+        `The policy ${policy} is in the middle of a rebootstrap.`,
+        `If that was interrupted, run \`skep rebootstrap ${policy} --yes\` again.`,
+      );
+}
+
 /** The age of the first event that is not applied. The source logs whole seconds, by its own clock. */
 async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint): Promise<PolicyStatus["lag"]> {
   const [first] = current > loaded ? await source.notifications(loaded, 1) : [];
@@ -101,7 +114,7 @@ async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint
 }
 
 /** It only reads, and works while the source is away. */
-export async function readStatus(needs: Needs, { name: policy }: Policy): Promise<PolicyStatus> {
+export async function readStatus(needs: Needs, { name: policy, schedule }: Policy): Promise<PolicyStatus> {
   const { source, state } = needs;
   const stored = policyState(state, policy);
   const [dump, saved, stopped, braking, dirty] = await Promise.all([
@@ -111,9 +124,13 @@ export async function readStatus(needs: Needs, { name: policy }: Policy): Promis
     stored.brake.get(),
     readDirty(stored),
   ]);
-  const verification = await stored.verification.get();
+  const [verification, hold, lastDueAt] = await Promise.all([
+    stored.verification.get(),
+    stored.hold.get(),
+    stored.lastDueAt.get(),
+  ]);
   const load = saved?.generation === dump?.generation ? saved : undefined;
-  const problems: string[] = [];
+  const problems = hold && hold.kind !== "pause" ? [explainHold(policy, hold).message] : [];
   let identity = dump?.source;
   let current: bigint | null = null;
   let lag: PolicyStatus["lag"] = null;
@@ -126,14 +143,24 @@ export async function readStatus(needs: Needs, { name: policy }: Policy): Promis
   }
 
   const names = [leases.tailer(identity ?? ""), leases.dumpWriter(policy), leases.loadApplier(policy)];
-  const [tailer, dumpWriter, loadApplier] = await Promise.all(names.map((lease) => state.holderOf(lease)));
+  const [tailer, dumpWriter, loadApplier] = await Promise.all(
+    names.map(async (lease) => (await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))),
+  );
   for (const lease of names) problems.push(...[(await troubles(state).get(lease)) ?? []].flat());
   const tailed = await tailerCursor(state, identity ?? "").get();
   const isBootstrapping =
     !load || load.sequence === 0 || dirty.some(({ reason }) => reason.startsWith(BOOTSTRAP_REASON));
   return {
     name: policy,
-    phase: stopped ? "stopped" : !dump ? "not-started" : isBootstrapping ? "bootstrap" : "incremental",
+    phase: stopped
+      ? "stopped"
+      : hold
+        ? "paused"
+        : !dump
+          ? "not-started"
+          : isBootstrapping
+            ? "bootstrap"
+            : "incremental",
     lag,
     watermarks: {
       source: current,
@@ -149,14 +176,14 @@ export async function readStatus(needs: Needs, { name: policy }: Policy): Promis
     openTransactions: [...(await stored.replays.all()).keys()],
     progress: (await stored.progress.get()) ?? NO_PROGRESS,
     listings: (await stored.listings.get()) ?? { made: 0, skipped: 0 },
-    brake:
-      braking && !braking.isReleased ? { reason: braking.reason, since: new Date(braking.since).toISOString() } : null,
+    brake: braking && !braking.isReleased ? { reason: braking.reason, since: timeOf(braking.since) } : null,
     dirty,
     skipped: await readNotes(stored, "skipped"),
     incomplete: await readNotes(stored, "incomplete"),
     problems: [...new Set(problems)],
     stopped: stopped ?? null,
-    nextCycleAt: null,
+    pausedAt: hold?.kind === "pause" ? timeOf(hold.since) : null,
+    nextCycleAt: schedule && lastDueAt !== undefined ? timeOf(nextTime(schedule, lastDueAt)) : null,
     verification: verification
       ? { ...verification, startedAt: timeOf(verification.startedAt), endedAt: timeOf(verification.endedAt) }
       : null,

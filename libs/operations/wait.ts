@@ -3,15 +3,14 @@ import { pause } from "../async/signals.ts";
 import type { Clock } from "../clock/clock.ts";
 import { SkepError } from "../errors/errors.ts";
 import type { TableName } from "../metastore/objects.ts";
-import { databaseName, keyOf, nameFromKey } from "../rules/names.ts";
+import { databaseName, keyOf } from "../rules/names.ts";
+import { stuckAmong } from "../rules/stuck.ts";
 import { type PolicyState, policyState } from "../state/layout.ts";
 import type { State } from "../state/state.ts";
-import { readDirty, readNotes } from "./status.ts";
+import { explainHold, readNotes } from "./status.ts";
 
 const POLL_MS = 25;
 const POLLS_PER_CHECK = 20;
-/** With back-off, that many snapshots fail in about eight seconds. */
-const STUCK_AFTER_FAILURES = 5;
 const NAMES_QUOTED = 10;
 
 export interface WaitOptions {
@@ -37,14 +36,17 @@ function notReplicated(policy: string, names: { name: string; reason: string }[]
 async function checkStuck(stored: PolicyState, { policy, table }: WaitOptions): Promise<void> {
   // The applier has yet to try the held tables again.
   if ((await stored.brake.get())?.isReleased) return;
-  const dirty = (await readDirty(stored)).filter(({ name }) => concerns(table, name));
-  const stuck = dirty.filter(({ failures }) => failures >= STUCK_AFTER_FAILURES);
-  const keys = new Set(stuck.map(({ name }) => name));
-  const isStuck = (key: string): boolean => keys.has(key) || keys.has(keyOf(databaseName(nameFromKey(key).database)));
-  if (stuck.length > 0 && dirty.every(({ name }) => isStuck(name))) throw notReplicated(policy, stuck);
+  const stuck = stuckAmong([...(await stored.dirty.all())].filter(([key]) => concerns(table, key)).sort());
+  if (stuck.length > 0)
+    throw notReplicated(
+      policy,
+      stuck.map(([name, { reason }]) => ({ name, reason })),
+    );
 }
 
 async function checkStopped(stored: PolicyState, policy: string): Promise<void> {
+  const hold = await stored.hold.get();
+  if (hold) throw explainHold(policy, hold);
   const stop = await stored.stop.get();
   if (stop === undefined || [...(await stored.requests.all()).values()].some(({ kind }) => kind === "bootstrap"))
     return;

@@ -28,12 +28,17 @@ export async function checkStateVersion(state: State): Promise<void> {
   const version = (await stateVersion(state).get()) ?? STATE_VERSION;
   if (version <= STATE_VERSION) return;
   throw new SkepError(
-    `The state in Redis is in format ${version}, and this build reads up to ${STATE_VERSION}.`,
+    `The stored state is in format ${version}, and this build reads up to ${STATE_VERSION}.`,
     "Run the release of Skep that wrote it, or a later one.",
   );
 }
 
-async function hold(needs: Needs, fence: Fence, since: number, work: (lease: Lease) => Promise<void>): Promise<void> {
+async function keep<Result>(
+  needs: Needs,
+  fence: Fence,
+  since: number,
+  work: (lease: Lease) => Promise<Result>,
+): Promise<Result> {
   const { config, clock, log, state } = needs;
   const lost = cancellation();
   let trustedUntil = since + config.leaseTimeoutMs * TRUSTED_SHARE;
@@ -74,8 +79,9 @@ async function hold(needs: Needs, fence: Fence, since: number, work: (lease: Lea
   try {
     await checkStateVersion(state);
     await lease.commit([stateVersion(state).set(STATE_VERSION), troubles(state).delete(fence.lease)]);
-    await work(lease);
+    const result = await work(lease);
     lost.signal.throwIfAborted();
+    return result;
   } catch (error) {
     await state.commit([troubles(state).set(fence.lease, messageOf(error))], fence).catch(() => false);
     throw error;
@@ -102,7 +108,7 @@ export async function runWithLease(
     const fence = { lease: name, holder: clock.uniqueName() };
     const askedAt = clock.elapsed();
     try {
-      if (await state.acquire(fence, config.leaseTimeoutMs)) await hold(needs, fence, askedAt, work);
+      if (await state.acquire(fence, config.leaseTimeoutMs)) await keep(needs, fence, askedAt, work);
       else await pause(clock, STANDBY_POLL_MS, stop);
     } catch (error) {
       if (stop.aborted) return;
@@ -110,5 +116,20 @@ export async function runWithLease(
       log.error(error instanceof SkepError ? {} : { err: error }, messageOf(error));
       await pause(clock, backOffMs(failures, 500, 10_000), stop);
     }
+  }
+}
+
+/** Waits for the lease, and runs `work` under it once. */
+export async function withLease<Result>(
+  needs: Needs,
+  name: string,
+  work: (lease: Lease) => Promise<Result>,
+): Promise<Result> {
+  const { config, clock, state } = needs;
+  for (;;) {
+    const fence = { lease: name, holder: clock.uniqueName() };
+    const askedAt = clock.elapsed();
+    if (await state.acquire(fence, config.leaseTimeoutMs)) return keep(needs, fence, askedAt, work);
+    await clock.sleep(STANDBY_POLL_MS / 5);
   }
 }

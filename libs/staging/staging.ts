@@ -1,8 +1,10 @@
 import { buffer } from "node:stream/consumers";
 import { mapConcurrently } from "../async/concurrency.ts";
+import { CODES } from "../errors/codes.ts";
 import { SkepError } from "../errors/errors.ts";
 import type { BatchType, Change } from "../messages/change.ts";
 import { checkFormat, decodeChanges, encodeChanges, FORMAT_VERSION } from "../messages/codecs.ts";
+import type { Stop } from "../state/layout.ts";
 import { hasFault, type Storage } from "../storage/storage.ts";
 import { joinUri } from "../storage/uri.ts";
 import { externalTablesInfo } from "./external-tables-info.ts";
@@ -13,6 +15,7 @@ const EXTERNAL_TABLES = "_external_tables_info";
 const FINISHED_DUMP = "_finished_dump";
 const FINISHED_LOAD = "_finished_load";
 const NON_RECOVERABLE = "_non_recoverable";
+const MAX_MARKER_BYTES = 1024 * 1024;
 const BATCH_NAME = /^[0-9a-z]+-(bootstrap|incremental|snapshot|sweep)$/;
 
 /** For this long, small incremental dumps join one batch before it is written. */
@@ -38,7 +41,8 @@ export class Staging {
     this.directory = joinUri(root, policy);
   }
 
-  async write({ name, type, afterEventId, throughEventId, changes }: Batch): Promise<void> {
+  /** Gives the bytes that it wrote. */
+  async write({ name, type, afterEventId, throughEventId, changes }: Batch): Promise<number> {
     const metadata = {
       format: FORMAT_VERSION,
       policy: this.policy,
@@ -55,6 +59,7 @@ export class Staging {
     if (externalTables !== "") files.push([EXTERNAL_TABLES, Buffer.from(externalTables)]);
     await mapConcurrently(files, files.length, ([file, bytes]) => this.storage.write(this.uri(name, file), bytes));
     await this.storage.write(this.uri(name, FINISHED_DUMP), Buffer.alloc(0));
+    return files.reduce((sum, [, bytes]) => sum + bytes.length, 0);
   }
 
   /** Undefined if the batch is not there, or not finished. */
@@ -97,8 +102,27 @@ export class Staging {
     }
   }
 
-  markStopped(text: string): Promise<void> {
+  markStopped(stop: Stop): Promise<void> {
+    const text = JSON.stringify({ format: FORMAT_VERSION, ...stop }, null, 2);
     return this.storage.write(this.uri(NON_RECOVERABLE), Buffer.from(`${text}\n`));
+  }
+
+  /** Whatever the file holds, it stops the policy. */
+  async readStopped(): Promise<Stop | undefined> {
+    const uri = this.uri(NON_RECOVERABLE);
+    const status = await this.storage.status(uri);
+    if (status === undefined) return undefined;
+    const isReadable = status.kind === "file" && status.length <= MAX_MARKER_BYTES;
+    const text = isReadable ? String(await buffer(this.storage.read(uri))) : "";
+    try {
+      const { code, problem, remedy } = JSON.parse(text);
+      if (Number.isInteger(code) && typeof problem === "string" && typeof remedy === "string")
+        return { code, problem, remedy };
+    } catch {
+      // It is reported below.
+    }
+    const remedy = `Look at it, and run \`skep resync ${this.policy}\`.`;
+    return { code: CODES.EARLIER_STOP.code, problem: `${uri} marks the policy as stopped.`, remedy };
   }
 
   clearStopped(): Promise<void> {

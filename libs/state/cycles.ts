@@ -1,11 +1,6 @@
-/** The stored form of a policy's history. */
+import type { Failure } from "../errors/codes.ts";
 
-export interface Failure {
-  /** One of libs/errors/codes.ts. */
-  code: number;
-  stage: "dump" | "load";
-  message: string;
-}
+/** The stored form of a policy's history. */
 
 /** All that a policy's appliers have done. It only grows, so a cycle's share is a difference. */
 export interface LoadTotals {
@@ -17,7 +12,20 @@ export interface LoadTotals {
 
 export const NO_TOTALS: LoadTotals = { files: 0, bytes: 0, tablesInstalled: 0, tablesAdded: 0 };
 
+/** What the cycles that have ended account for. */
+export interface Counted {
+  generation: string;
+  eventId: bigint;
+  events: number;
+  dumpBytes: number;
+  load: LoadTotals;
+}
+
+/** A cycle has a wait of its own among the requests, under its id, which the applier answers once it is loaded. */
+export const CYCLE_PREFIX = "cycle-";
+
 export interface Cycle {
+  generation: string;
   type: "bootstrap" | "incremental";
   state: "running" | "succeeded" | "failed" | "skipped";
   /** Why a bootstrap began, or why the cycle was skipped. */

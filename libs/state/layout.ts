@@ -2,9 +2,9 @@ import type { LogPosition } from "../events/log-position.ts";
 import type { TableName } from "../metastore/objects.ts";
 import type { Name } from "../rules/names.ts";
 import type { Leg } from "../rules/write-set.ts";
-import type { Cycle, LoadTotals } from "./cycles.ts";
+import type { Counted, Cycle, LoadTotals } from "./cycles.ts";
 import { Cell, ExpendableCell, Marks, Records } from "./records.ts";
-import type { State } from "./state.ts";
+import type { State, Write } from "./state.ts";
 
 /** Everything that Skep keeps in the state. Maps by name use `keyOf`, and the source's names. */
 
@@ -29,6 +29,9 @@ export interface DumpCursor {
   eventId: bigint;
   eventsPosition: bigint;
   sweptAt: number;
+  /** So far in the generation: the events that changed something in the policy, and the bytes staged. */
+  events: number;
+  dumpBytes: number;
 }
 
 /** All before it is applied, or belongs to a dirty name. */
@@ -55,8 +58,6 @@ export const BOOTSTRAP_REASON = "Bootstrap.";
 
 export interface Dirty {
   reason: string;
-  /** One of libs/errors/codes.ts, if an error made it dirty. */
-  code?: number;
   /** A snapshot counts only if it was begun for this ticket. */
   ticket: string;
   since: number;
@@ -172,6 +173,9 @@ export interface PolicyState {
   listings: Cell<Listings>;
   /** The history. Later ids sort later. */
   cycles: Records<Cycle>;
+  counted: Cell<Counted>;
+  /** When the schedule was last due. */
+  lastDueAt: Cell<number>;
   // The applier's.
   loadCursor: Cell<LoadCursor>;
   progress: Cell<Progress>;
@@ -213,6 +217,8 @@ export function policyState(state: State, policy: string): PolicyState {
     waiting: new Records(state, `${key}:waiting`),
     listings: new Cell(state, key, "listings"),
     cycles: new Records(state, `${key}:cycles`),
+    counted: new Cell(state, key, "counted"),
+    lastDueAt: new Cell(state, key, "due"),
     loadCursor: new Cell(state, key, "load"),
     progress: new Cell(state, key, "progress"),
     totals: new Cell(state, key, "totals"),
@@ -234,6 +240,16 @@ export function policyState(state: State, policy: string): PolicyState {
     suspects: new Records(state, `${key}:suspects`),
     requests: new Records(state, `${key}:requests`),
   };
+}
+
+const OUTLASTS_REPLICA: (keyof PolicyState)[] = ["cycles", "counted", "lastDueAt", "totals", "hold"];
+
+/** Forgets all that is known of a policy's replica. Its history stays. */
+export function forgetReplica(stored: PolicyState): Write[] {
+  return (Object.keys(stored) as (keyof PolicyState)[])
+    .filter((part) => !OUTLASTS_REPLICA.includes(part))
+    .map((part) => stored[part])
+    .map((part) => (part instanceof Cell ? part.delete() : part.clear()));
 }
 
 export function tailerCursor(state: State, source: string): Cell<TailerCursor> {
@@ -263,5 +279,7 @@ export const leases = {
   tailer: (source: string): string => `tailer:${source}`,
   dumpWriter: (policy: string): string => `dump-writer:${policy}`,
   loadApplier: (policy: string): string => `load-applier:${policy}`,
+  /** Held in place of the other by a service that stands still for a hold. */
+  held: (lease: string): string => `held:${lease}`,
   verifier: (policy: string): string => `verifier:${policy}`,
 };

@@ -5,6 +5,9 @@ import { SkepError, UsageError } from "../../libs/errors/errors.ts";
 import { LOG_LEVELS } from "../../libs/log/log.ts";
 import { registerDemo } from "./commands/demo.ts";
 import { registerFiles } from "./commands/files.ts";
+import { registerHistory } from "./commands/history.ts";
+import { registerPause } from "./commands/pause.ts";
+import { registerRebootstrap } from "./commands/rebootstrap.ts";
 import { registerReplay } from "./commands/replay.ts";
 import { registerResume } from "./commands/resume.ts";
 import { registerResync } from "./commands/resync.ts";
@@ -42,9 +45,12 @@ for (const register of [
   registerRun,
   registerSyncAndWait,
   registerStatus,
-  registerResync,
-  registerReplay,
+  registerHistory,
+  registerPause,
   registerResume,
+  registerResync,
+  registerRebootstrap,
+  registerReplay,
   registerThrottle,
   registerFiles,
   registerTransaction,

@@ -1,24 +1,31 @@
 import { cancellation, drainAfter, pause, runTogether } from "../../libs/async/signals.ts";
-import { runWithLease } from "../../libs/service/lease.ts";
+import { failureOf } from "../../libs/service/failure.ts";
+import { runUnlessHeld } from "../../libs/service/hold.ts";
 import { Staging } from "../../libs/staging/staging.ts";
 import { type DumpCursor, leases, policyState } from "../../libs/state/layout.ts";
 import type { Context, Needs } from "./context.ts";
-import { Cycles } from "./cycles.ts";
+import { CycleLog } from "./cycle-log.ts";
+import { Cycles, type CyclesParts } from "./cycles.ts";
 import { announceBootstrap, beginGeneration, checkGeneration, type Tenure } from "./generation.ts";
 import { History } from "./history.ts";
 import { BootstrapNeeded, PolicyStopped } from "./interruptions.ts";
 import { Outbox } from "./outbox.ts";
 import { PartitionCache } from "./partition-cache.ts";
 import { Snapshots } from "./snapshots.ts";
+import { askedBootstrap, awaitOperator, findStop, stopPolicy } from "./stops.ts";
 import { Stream } from "./stream.ts";
+import { Timetable } from "./timetable.ts";
 import { WriteSets } from "./write-sets.ts";
 import { Writers } from "./writers.ts";
 
 const DRAIN_MS = 10_000;
 const CHECK_EVERY_MS = 2_000;
-const OPERATOR_POLL_MS = 500;
 
-async function runGeneration(tenure: Tenure, staging: Staging, saved: DumpCursor, stop: AbortSignal): Promise<void> {
+type Parts = Pick<CyclesParts, "log" | "timetable"> & { staging: Staging };
+
+/** On a schedule it lasts for one cycle. The next goes on from the state, as after a restart. */
+async function runGeneration(tenure: Tenure, parts: Parts, saved: DumpCursor, stop: AbortSignal): Promise<void> {
+  const { log, staging, timetable } = parts;
   const { clock, lease, policy, source, stored } = tenure;
   const cursor = { ...saved, term: saved.term + 1 };
   await lease.commit([stored.dumpCursor.set(cursor), stored.waiting.clear()]);
@@ -42,7 +49,13 @@ async function runGeneration(tenure: Tenure, staging: Staging, saved: DumpCursor
       listings,
     );
     const snapshots = new Snapshots(context);
-    const cycles = new Cycles(context, snapshots, cursor.sequence === 0 ? await announceBootstrap(context) : []);
+    const isNew = cursor.sequence === 0;
+    if (isNew) await log.beginBootstrap(cursor, timetable?.take() ?? []);
+    const cycles = new Cycles(
+      context,
+      { log, timetable, snapshots, stream },
+      isNew ? await announceBootstrap(context) : [],
+    );
     const every = (work: (signal: AbortSignal) => Promise<void>) => async (signal: AbortSignal) => {
       while (await pause(clock, CHECK_EVERY_MS, signal)) await work(signal);
     };
@@ -58,6 +71,8 @@ async function runGeneration(tenure: Tenure, staging: Staging, saved: DumpCursor
       ],
       () => ending.abort(),
     );
+    // `skep sync` stops the services as soon as it has its answer, and the cycle's comes with that.
+    if (!lease.lost.aborted) await cycles.follow(await stored.requests.all());
   } finally {
     ending.abort();
     await outbox.flush(drain.signal).catch(() => undefined);
@@ -65,39 +80,34 @@ async function runGeneration(tenure: Tenure, staging: Staging, saved: DumpCursor
   }
 }
 
-/** Waits for `skep resync`, and gives its reason. */
-async function awaitOperator({ clock, stored }: Tenure, signal: AbortSignal): Promise<string | undefined> {
-  do {
-    for (const request of (await stored.requests.all()).values())
-      if (request.kind === "bootstrap") return request.reason;
-  } while (await pause(clock, OPERATOR_POLL_MS, signal));
-  return undefined;
-}
-
 async function runPolicy(tenure: Tenure, signal: AbortSignal): Promise<void> {
-  const { config, lease, log, policy, storage, stored } = tenure;
+  const { config, log, policy, storage, stored } = tenure;
   const staging = new Staging(storage, config.staging, policy.name);
+  const parts = { staging, log: await CycleLog.load(tenure), timetable: await Timetable.load(tenure) };
   let bootstrapReason: string | undefined;
   while (!signal.aborted) {
-    const stop = await stored.stop.get();
+    const stop = await findStop(tenure, staging);
     if (stop) {
-      const text = `${stop.problem} (${stop.code}) ${stop.remedy}`;
-      log.error({ code: stop.code }, text);
-      await staging.markStopped(text);
-      bootstrapReason = await awaitOperator(tenure, signal);
+      log.error({ code: stop.code }, `${stop.problem} (${stop.code}) ${stop.remedy}`);
+      bootstrapReason = await awaitOperator(tenure, staging, signal);
       if (bootstrapReason === undefined) return;
+      await staging.clearStopped();
     }
+    const isBetweenCycles = bootstrapReason === undefined && parts.log.open === undefined;
+    if (isBetweenCycles && (await parts.timetable?.awaitWork(signal)) === false) return;
     try {
       let cursor = bootstrapReason === undefined ? await stored.dumpCursor.get() : undefined;
       if (cursor) await checkGeneration(tenure, cursor);
-      else await staging.clearStopped();
+      else bootstrapReason ??= await askedBootstrap(tenure);
       cursor ??= await beginGeneration(tenure, bootstrapReason ?? "The policy has no state yet.", signal);
       bootstrapReason = undefined;
-      await runGeneration(tenure, staging, cursor, signal);
+      await runGeneration(tenure, parts, cursor, signal);
     } catch (error) {
       if (error instanceof BootstrapNeeded) bootstrapReason = error.message;
-      else if (!(error instanceof PolicyStopped)) throw error;
-      else await lease.commit([stored.stop.set({ code: error.code, problem: error.problem, remedy: error.remedy })]);
+      else if (error instanceof PolicyStopped) {
+        await parts.log.fail(failureOf("dump", error));
+        await stopPolicy(tenure, staging, { code: error.code, problem: error.problem, remedy: error.remedy });
+      } else throw error;
     }
   }
 }
@@ -107,9 +117,10 @@ export async function runDumpWriter(needs: Needs, stop: AbortSignal, policies = 
   await Promise.all(
     policies.map((policy) => {
       const own = { ...needs, log: needs.log.child({ policy: policy.name }) };
-      return runWithLease(own, leases.dumpWriter(policy.name), stop, async (lease) => {
-        const running = cancellation(stop, lease.lost);
-        const tenure = { ...own, policy, lease, stored: policyState(needs.state, policy.name) };
+      const stored = policyState(needs.state, policy.name);
+      return runUnlessHeld(own, stored, leases.dumpWriter(policy.name), stop, async (lease, turn) => {
+        const running = cancellation(turn, lease.lost);
+        const tenure = { ...own, policy, lease, stored };
         await runPolicy(tenure, running.signal).finally(() => running.abort());
       });
     }),

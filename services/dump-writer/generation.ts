@@ -85,6 +85,8 @@ export async function beginGeneration(tenure: Tenure, reason: string, signal: Ab
     eventId,
     eventsPosition,
     sweptAt: clock.now(),
+    events: 0,
+    dumpBytes: 0,
   };
   await lease.commit([
     stored.dumpCursor.set(cursor),

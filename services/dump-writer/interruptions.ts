@@ -1,7 +1,6 @@
 import type { Policy } from "../../libs/config/config.ts";
+import { CODES } from "../../libs/errors/codes.ts";
 import { SkepError } from "../../libs/errors/errors.ts";
-
-const EVENTS_MISSING = 40006;
 
 /** The policy cannot go on until an operator acts. */
 export class PolicyStopped extends SkepError {
@@ -18,7 +17,7 @@ export class BootstrapNeeded extends Error {
   static unlessForbidden(policy: Policy, reason: string): BootstrapNeeded | PolicyStopped {
     if (policy.autoRecover) return new BootstrapNeeded(reason);
     return new PolicyStopped(
-      EVENTS_MISSING,
+      CODES.EVENTS_MISSING.code,
       `The dump failed. ${reason}`,
       `autoRecover is off: run \`skep resync ${policy.name}\` to compare every table with the source.`,
     );

@@ -31,6 +31,7 @@ export class Outbox {
   private readonly stager: Stager;
   private readonly changed = new Condition();
   private queue: Promise<void> = Promise.resolve();
+  lastSnapshotAt: number | undefined;
 
   constructor(
     private readonly parts: Parts,
@@ -89,7 +90,14 @@ export class Outbox {
 
   private async announce(sending: Sending, staged: Staged | undefined, rides: boolean): Promise<void> {
     const { bus, clock, lease, policy, stored } = this.parts;
-    const cursor = { ...this.cursor, ...sending.advance, sequence: this.cursor.sequence + 1 };
+    const events = sending.type === "INCREMENTAL" ? new Set(sending.changes.map(({ eventId }) => eventId)).size : 0;
+    const cursor = {
+      ...this.cursor,
+      ...sending.advance,
+      sequence: this.cursor.sequence + 1,
+      events: this.cursor.events + events,
+      dumpBytes: this.cursor.dumpBytes + this.stager.takeWrittenBytes(),
+    };
     const dump: Dump = {
       batch: staged?.batch ?? null,
       offset: staged?.offset ?? 0,
@@ -106,6 +114,7 @@ export class Outbox {
     await bus.publish("dumps", policy, [dumpCodec.encode(dump)]);
     await lease.commit([stored.dumpCursor.set(cursor), ...(sending.writes ?? [])]);
     this.cursor = cursor;
+    if (sending.type === "SNAPSHOT") this.lastSnapshotAt = dump.createdAt;
     this.changed.notify();
   }
 }

@@ -1,8 +1,10 @@
 import pLimit from "p-limit";
 import { isUnavailable } from "../../libs/async/retry.ts";
 import { type Cancellation, cancellation, pause } from "../../libs/async/signals.ts";
+import { reasonFor } from "../../libs/errors/codes.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../libs/rules/names.ts";
+import { failureOf } from "../../libs/service/failure.ts";
 import type { Dirty } from "../../libs/state/layout.ts";
 import type { Context } from "./context.ts";
 import { Overtaken, type SnapshotJob, takeSnapshot } from "./take-snapshot.ts";
@@ -32,6 +34,8 @@ export class Snapshots {
   private readonly begun = new Map<string, Begun>();
   private readonly tasks = new Set<Promise<void>>();
   private readonly slots = pLimit(READING_AT_ONCE);
+  /** As it was last read. */
+  dirty = new Map<string, Dirty>();
 
   constructor(context: Context) {
     this.context = context;
@@ -49,6 +53,7 @@ export class Snapshots {
         names = dirty.size;
         emptyPolls = names > 0 ? 0 : emptyPolls + 1;
         if (names > 0 && (await stored.loadCursor.get())?.generation !== outbox.cursor.generation) continue;
+        this.dirty = dirty;
         this.answer(dirty, signal);
       }
     } finally {
@@ -116,7 +121,7 @@ export class Snapshots {
         if (error instanceof Overtaken && attempts >= MAX_CUTS) await pause(clock, POLL_MS, running.signal);
         if (error instanceof Overtaken || (error instanceof CutAgain && attempts < MAX_CUTS)) continue;
         if (!isUnavailable(error)) {
-          const reason = `The dump failed: ${messageOf(error)}`;
+          const reason = reasonFor(failureOf("dump", error));
           const changes = [{ kind: "FailedSnapshot" as const, eventId: outbox.cursor.eventId, name, ticket, reason }];
           // If the outbox has failed, the other loops end the work.
           await outbox.sendOnceStaged({ type: "SNAPSHOT", changes }).catch(() => undefined);

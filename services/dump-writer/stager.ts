@@ -2,7 +2,9 @@ import { Condition } from "../../libs/async/concurrency.ts";
 import { retry } from "../../libs/async/retry.ts";
 import { type Cancellation, cancellation, pause, unlessAborted } from "../../libs/async/signals.ts";
 import type { Clock } from "../../libs/clock/clock.ts";
+import { reasonFor } from "../../libs/errors/codes.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
+import { failureOf } from "../../libs/service/failure.ts";
 import type { Lease } from "../../libs/service/lease.ts";
 import { type Batch, GATHERING_MS, type Staging } from "../../libs/staging/staging.ts";
 
@@ -30,6 +32,7 @@ export class Stager {
   private readonly changed = new Condition();
   private readonly unstaged = new Set<Promise<void>>();
   private gathering: { batch: Batch; bytes: number; timer: Cancellation } | undefined;
+  private writtenBytes = 0;
 
   constructor(private readonly parts: StagerParts) {}
 
@@ -75,6 +78,13 @@ export class Stager {
     await Promise.all([...this.unstaged].map((write) => unlessAborted(write, signal)));
   }
 
+  /** Those written since this was last asked. */
+  takeWrittenBytes(): number {
+    const bytes = this.writtenBytes;
+    this.writtenBytes = 0;
+    return bytes;
+  }
+
   private named(content: Content): Batch {
     return { ...content, name: `${this.parts.clock.uniqueName()}-${content.type.toLowerCase()}` };
   }
@@ -84,10 +94,15 @@ export class Stager {
     let hasFailed = false;
     const complain = (error: unknown): boolean => {
       hasFailed = true;
-      lease.report(`The dump cannot be written to staging (30047): ${messageOf(error)}`);
+      lease.report(
+        reasonFor({ ...failureOf("dump", error), message: `Staging cannot be written: ${messageOf(error)}` }),
+      );
       return true;
     };
-    const write = retry(clock, signal, complain, () => staging.write(batch)).finally(() => {
+    const write = retry(clock, signal, complain, async () => {
+      const bytes = await staging.write(batch);
+      this.writtenBytes += bytes;
+    }).finally(() => {
       if (hasFailed) lease.report(undefined);
       this.unstaged.delete(write);
       this.changed.notify();

@@ -1,11 +1,13 @@
 import { retry } from "../../libs/async/retry.ts";
+import { reasonFor } from "../../libs/errors/codes.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
 import { MetastoreError } from "../../libs/metastore/metastore.ts";
 import { keyOf, type Name } from "../../libs/rules/names.ts";
+import { failureOf } from "../../libs/service/failure.ts";
 import { StorageError } from "../../libs/storage/storage.ts";
 import { CorruptCopy } from "../../libs/storage/verify.ts";
 import type { Context, Work } from "./context.ts";
-import { Held, NeedsSnapshot, UncertainWrite } from "./failures.ts";
+import { NeedsSnapshot, UncertainWrite } from "./failures.ts";
 
 const RETRIES = 2;
 
@@ -30,7 +32,7 @@ export function blame(context: Context, { names, keepsWrites }: Attempt, error: 
   lease.assertHeld();
   if (error instanceof TypeError || error instanceof RangeError) log.error({ err: error }, messageOf(error));
   const isRoutine = error instanceof NeedsSnapshot;
-  const reason = isRoutine ? error.problem : `${error instanceof Held ? "" : "The load failed: "}${messageOf(error)}`;
+  const reason = isRoutine && !hasFailed ? error.problem : reasonFor(failureOf("load", error));
   for (const name of names) {
     if (error instanceof UncertainWrite) ledger.unsettleUntil(name, clock.now() + config.target.timeoutMs);
     ledger.markDirty(name, reason, { keepsWrites: keepsWrites && (!isRoutine || error.keepsWrites), hasFailed });

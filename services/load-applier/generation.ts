@@ -1,19 +1,12 @@
-import { Lanes } from "../../libs/async/lanes.ts";
 import { cancellation, drainAfter, pause, runTogether } from "../../libs/async/signals.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
 import { nameFromKey } from "../../libs/rules/names.ts";
 import { Staging } from "../../libs/staging/staging.ts";
 import type { DumpCursor, LoadCursor } from "../../libs/state/layout.ts";
 import { findDatabases, markLostDatabases } from "./catalog/databases.ts";
-import { RecentTables } from "./catalog/recent-tables.ts";
-import type { Context } from "./context.ts";
-import { Copies } from "./files/copies.ts";
-import { Freshness } from "./files/freshness.ts";
-import { GivenTimes } from "./files/given-times.ts";
-import { Origins } from "./files/origins.ts";
 import { guard } from "./guards.ts";
+import { openContext } from "./open-context.ts";
 import { Repairs } from "./repair/repairs.ts";
-import { Brake } from "./state/brake.ts";
 import type { Ledger } from "./state/ledger.ts";
 import { Batches } from "./stream/batches.ts";
 import { arrivals, StreamBroken } from "./stream/intake.ts";
@@ -23,8 +16,6 @@ import { Scheduler } from "./stream/scheduler.ts";
 import { Stamps } from "./stream/stamps.ts";
 import { Waits } from "./stream/waits.ts";
 import type { Tenure } from "./tenure.ts";
-import { Prefetches } from "./transactions/prefetches.ts";
-import { Replays } from "./transactions/replays.ts";
 
 const DRAIN_MS = 10_000;
 const TICK_MS = 1_000;
@@ -63,25 +54,8 @@ export async function runGeneration(
   let outages = 0;
   const guarded = { ...tenure, ...guard(tenure, halt.signal, () => outages++) };
   try {
-    const copies = new Copies(guarded, ledger.progress, await bus.end("copy-results", policy.name));
-    const replays = new Replays(guarded, ledger);
-    await ledger.journal.flush();
-    const brake = new Brake(tenure, ledger, await stored.brake.get());
-    const context: Context = {
-      ...guarded,
-      owner: { namespace: config.namespace, policy: policy.name, source: dump.source },
-      ledger,
-      recentTables: new RecentTables(clock),
-      brake,
-      copies,
-      origins: new Origins(guarded),
-      freshness: new Freshness(),
-      givenTimes: new GivenTimes(guarded.storage),
-      prefetches: new Prefetches(copies),
-      replays,
-      paths: new Lanes(),
-      databases: new Set(),
-    };
+    const context = await openContext(guarded, ledger, dump.source, await bus.end("copy-results", policy.name));
+    const { brake, copies, replays } = context;
     const staging = new Staging(guarded.storage, config.staging, policy.name);
     const unguardedStaging = new Staging(tenure.storage, config.staging, policy.name);
     const batches = new Batches(staging, clock);
@@ -119,19 +93,14 @@ export async function runGeneration(
       const { eventId } = scheduler.cursor;
       await retryConstraints();
       await Promise.all([stamps.stampAll(), loaded.mark(scheduler.cursor.eventId), copies.scratch.finishRemovals()]);
-      publishProgress();
+      ledger.publishProgress();
       return eventId;
-    };
-    let published = "";
-    const publishProgress = (): void => {
-      const text = JSON.stringify(ledger.progress);
-      if (text !== published) ledger.journal.add(stored.progress.set(ledger.progress));
-      published = text;
     };
     const tidy: Loop = async (signal) => {
       const needed = Math.min(scheduler.cursorTime, repairs.oldestNeeded()) - STAGING_MARGIN_MS;
       try {
         await replays.abortStrays();
+        await waits.forgetAbandoned();
         await copies.scratch.collect();
         await unguardedStaging.removeOlderThan(Math.min(clock.now() - config.stagingRetentionMs, needed), signal);
       } catch (error) {
@@ -146,7 +115,7 @@ export async function runGeneration(
       (signal: AbortSignal) => waits.run(prepareAnswer, signal),
       every(TICK_MS, () => stamps.stampSome()),
       every(TICK_MS, () => loaded.mark(scheduler.cursor.eventId)),
-      every(TICK_MS / 2, async () => publishProgress()),
+      every(TICK_MS / 2, async () => ledger.publishProgress()),
       every(TICK_MS, () => brake.checkRelease()),
       every(CHECK_EVERY_MS, retryConstraints),
       every(TIDY_EVERY_MS, tidy),
@@ -159,6 +128,7 @@ export async function runGeneration(
       await Promise.all([stamps.stampSome(), loaded.mark(scheduler.cursor.eventId), copies.scratch.finishRemovals()]);
     halt.abort();
     await copying;
+    ledger.publishProgress();
     await ledger.journal.flush();
   } finally {
     ledger.listeners = [];

@@ -1,5 +1,5 @@
 import { cancellation, pause } from "../../libs/async/signals.ts";
-import { runWithLease } from "../../libs/service/lease.ts";
+import { runUnlessHeld } from "../../libs/service/hold.ts";
 import { type DumpCursor, leases, policyState } from "../../libs/state/layout.ts";
 import { runGeneration } from "./generation.ts";
 import { Ledger } from "./state/ledger.ts";
@@ -53,10 +53,11 @@ export async function runLoadApplier(needs: Needs, stop: AbortSignal, policies =
   await Promise.all(
     policies.map((policy) => {
       const own = { ...needs, log: needs.log.child({ policy: policy.name }) };
-      return runWithLease(own, leases.loadApplier(policy.name), stop, async (lease) => {
-        const waiting = cancellation(stop, lease.lost);
-        const tenure = { ...own, policy, lease, stored: policyState(needs.state, policy.name) };
-        await runPolicy(tenure, stop, waiting.signal).finally(() => waiting.abort());
+      const stored = policyState(needs.state, policy.name);
+      return runUnlessHeld(own, stored, leases.loadApplier(policy.name), stop, async (lease, turn) => {
+        const waiting = cancellation(turn, lease.lost);
+        const tenure = { ...own, policy, lease, stored };
+        await runPolicy(tenure, turn, waiting.signal).finally(() => waiting.abort());
       });
     }),
   );

@@ -1,5 +1,6 @@
 import { MetastoreError } from "../../libs/metastore/metastore.ts";
 import { requestWait } from "../../libs/operations/wait.ts";
+import { CYCLE_PREFIX } from "../../libs/state/cycles.ts";
 import { database, externalTable } from "../support/catalog.ts";
 import { Random } from "../support/random.ts";
 import { createDatabase } from "./actions/catalog.ts";
@@ -59,7 +60,8 @@ async function awaitStream(world: World, hasExpiry: boolean): Promise<boolean> {
     const [dump, load, requests] = [
       await stored.dumpCursor.get(),
       await stored.loadCursor.get(),
-      await stored.requests.count(),
+      // A cycle's own wait is always there if it is shorter than a load.
+      [...(await stored.requests.all()).keys()].filter((id) => !id.startsWith(CYCLE_PREFIX)).length,
     ];
     const isLevel = load?.generation === dump?.generation && (load?.sequence ?? 0) >= Math.max(dump?.sequence ?? 0, 1);
     const isIdle =

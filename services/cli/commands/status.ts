@@ -26,8 +26,19 @@ function section(title: string, lines: string[], { all }: Options): string[] {
   return [`  ${title} (${lines.length})`, ...[...shown, ...more].map((line) => `    ${line}`)];
 }
 
+function describeVerification({
+  tables,
+  drifted,
+  error,
+  isRepairRequested,
+}: NonNullable<Report["verification"]>): string {
+  if (error !== null) return `it did not finish. ${error}`;
+  if (drifted === 0) return `no drift in ${count(tables, "table")}`;
+  return `${drifted} of ${count(tables, "table")} had drifted. ${isRepairRequested ? "A repair was asked for." : "Run `skep verify --repair`."}`;
+}
+
 function describe(report: Report, options: Options): string[] {
-  const { lag, watermarks, progress, listings, brake, stopped } = report;
+  const { lag, watermarks, progress, listings, brake, stopped, pausedAt, nextCycleAt, verification } = report;
   const missing = missingServices(report);
   const named = ({ name, reason }: { name: string; reason: string }): string => `${name}: ${reason}`;
   // What is failing or waiting comes first, so that a bootstrap's long list does not hide it.
@@ -37,12 +48,15 @@ function describe(report: Report, options: Options): string[] {
   return [
     `${report.name}: ${report.phase}`,
     ...(stopped ? [`  stopped     (${stopped.code}) ${stopped.problem} ${stopped.remedy}`] : []),
+    ...(pausedAt ? [`  paused      since ${pausedAt}. Run \`skep resume ${report.name}\` to go on.`] : []),
     ...(brake
       ? [`  brake       Removals are held. ${brake.reason} If that is meant, run \`skep resume ${report.name}\`.`]
       : []),
     ...report.problems.map((problem) => `  problem     ${problem}`),
     ...(missing.length > 0 ? [`  not running ${missing.join(", ")}`] : []),
     `  lag         ${lag ? `${lag.seconds} s, ${count(lag.events, "event")}` : "unknown"}`,
+    ...(nextCycleAt ? [`  next cycle  ${nextCycleAt}`] : []),
+    ...(verification ? [`  verified    ${verification.endedAt}: ${describeVerification(verification)}`] : []),
     `  event ids   source ${watermarks.source ?? "-"}, dumped ${watermarks.dumped ?? "-"}, loaded ${watermarks.loaded ?? "-"}`,
     `  copied      ${count(progress.filesCopied, "file")}, ${formatBytes(progress.bytesCopied)}; ${formatBytes(progress.bytesPending)} pending`,
     `  listings    ${listings.made} made for events, ${listings.skipped} skipped`,

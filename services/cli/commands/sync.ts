@@ -4,7 +4,9 @@ import type { Policy } from "../../../libs/config/config.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { type PolicyStatus, readNotes, readStatus } from "../../../libs/operations/status.ts";
+import { liftStopIfUnmarked } from "../../../libs/operations/stop.ts";
 import { requestWait } from "../../../libs/operations/wait.ts";
+import { Staging } from "../../../libs/staging/staging.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { parseTableName, parseTimeout, policiesCovering, policiesNamed, settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";
@@ -34,6 +36,16 @@ function explainDelay(status: PolicyStatus): string {
   return "Give it longer with --timeout, or see `skep status`.";
 }
 
+/** Or else a wait begun just after `_non_recoverable` was removed would fail before the dump-writer had looked. */
+async function noticeLiftedStop(connections: Connections, policy: string): Promise<void> {
+  const state = await connections.state();
+  const stored = policyState(state, policy);
+  if ((await stored.stop.get()) === undefined) return;
+  const staging = new Staging(await connections.storage(), connections.basics.config.staging, policy);
+  // Whoever only waits may have no rights in staging, and is then told of the stop.
+  await liftStopIfUnmarked(state, stored, staging).catch(() => undefined);
+}
+
 /** Waits for each policy, with the services, if given, running meanwhile. */
 async function awaitPolicies(
   connections: Connections,
@@ -48,6 +60,7 @@ async function awaitPolicies(
   const serving = cancellation();
   const startedAt = clock.elapsed();
   const table = options.table ?? null;
+  for (const { name } of policies) await noticeLiftedStop(connections, name);
   // Asked before the services start, so that a bootstrap answers it with no sweep.
   const requests = await Promise.all(
     policies.map(({ name }) => requestWait({ clock, state }, { policy: name, table, signal: waiting.signal })),

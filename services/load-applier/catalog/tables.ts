@@ -34,7 +34,10 @@ export async function putTable(
   const repointed = withSchemaFilesAt(source, (uri) => attachmentPlaceOf(context, uri));
   const wanted = replicaTable(repointed, { name, location, policy: context.policy.name, eventId }, held);
   await (held ? alterReplica(context, held, wanted) : context.target.createTable(wanted));
-  if (!held) context.brake.create(nameOf(source), 0);
+  if (!held) {
+    context.brake.create(nameOf(source), 0);
+    context.ledger.tablesAdded++;
+  }
   return wanted;
 }
 

@@ -6,7 +6,7 @@ import type { CopyResult, FileCopy } from "../../../libs/messages/copy.ts";
 import { bytesOf } from "../../../libs/rules/manifest.ts";
 import type { Progress } from "../../../libs/state/layout.ts";
 import { pathBelow } from "../../../libs/storage/uri.ts";
-import { FileVanished } from "../failures.ts";
+import { CopyFailed, FileVanished } from "../failures.ts";
 import type { Tenure } from "../tenure.ts";
 import { type Reservation, Scratch } from "./scratch.ts";
 import { TaskQueue } from "./task-queue.ts";
@@ -58,7 +58,7 @@ export class Copies {
       }
       copied.release();
       if (failure.vanishedUri !== null) throw new FileVanished(failure.reason, failure.vanishedUri);
-      if (attempts >= ATTEMPTS) throw new SkepError("A copy failed (20017):", failure.reason);
+      if (attempts >= ATTEMPTS) throw new CopyFailed("A copy failed:", failure.reason);
       await this.tenure.clock.sleep(backOffMs(attempts, 250), signal);
     }
   }

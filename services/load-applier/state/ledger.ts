@@ -5,6 +5,7 @@ import type { Constraints } from "../../../libs/metastore/constraints.ts";
 import { greatest, least } from "../../../libs/rules/ids.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
 import type { Lease } from "../../../libs/service/lease.ts";
+import { type LoadTotals, NO_TOTALS } from "../../../libs/state/cycles.ts";
 import type { Dirty, Lacks, Note, PolicyState, Progress, Replayed } from "../../../libs/state/layout.ts";
 import { Journal, JournaledMap } from "./journal.ts";
 
@@ -50,6 +51,9 @@ export class Ledger {
     filesPending: 0,
     bytesPending: 0,
   };
+  /** Replicas made since this applier started. */
+  tablesAdded = 0;
+  private published = "";
 
   private constructor(
     private readonly parts: Parts,
@@ -66,6 +70,7 @@ export class Ledger {
     readonly unstamped: JournaledMap<Pick<Dirty, "intactThrough">>,
     readonly replays: JournaledMap<Replayed>,
     readonly holdings: JournaledMap<number>,
+    private readonly earlierTotals: LoadTotals,
   ) {}
 
   static async load(parts: Parts): Promise<Ledger> {
@@ -86,6 +91,24 @@ export class Ledger {
       await JournaledMap.load(journal, stored.unstamped),
       await JournaledMap.load(journal, stored.replays),
       await JournaledMap.load(journal, stored.holdings),
+      (await stored.totals.get()) ?? NO_TOTALS,
+    );
+  }
+
+  /** Stores the counts, if they have changed. */
+  publishProgress(): void {
+    const { earlierTotals: earlier, journal, parts, progress, tablesAdded } = this;
+    const text = JSON.stringify([progress, tablesAdded]);
+    if (text === this.published) return;
+    this.published = text;
+    journal.add(parts.stored.progress.set(progress));
+    journal.add(
+      parts.stored.totals.set({
+        files: earlier.files + progress.filesCopied,
+        bytes: earlier.bytes + progress.bytesCopied,
+        tablesInstalled: earlier.tablesInstalled + progress.tablesInstalled,
+        tablesAdded: earlier.tablesAdded + tablesAdded,
+      }),
     );
   }
 

@@ -27,6 +27,15 @@ export class Waits implements DirtyListener {
     }
   }
 
+  /** Those behind a table that stays dirty would otherwise pile up, one for each cycle. */
+  async forgetAbandoned(): Promise<void> {
+    const waits = [...this.waits];
+    if (waits.length === 0) return;
+    await this.context.ledger.journal.flush();
+    const requests = await this.context.stored.requests.all();
+    for (const [id, wait] of waits) if (!requests.has(id) && this.waits.get(id) === wait) this.waits.delete(id);
+  }
+
   reach({ requests, name, eventId }: Change<"Marker">): void {
     const { clock, ledger, stored } = this.context;
     for (const id of requests) {

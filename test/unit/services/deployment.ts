@@ -1,6 +1,7 @@
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { cancellation } from "../../../libs/async/signals.ts";
+import type { Policy } from "../../../libs/config/config.ts";
 import { createLog } from "../../../libs/log/log.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { requestWait } from "../../../libs/operations/wait.ts";
@@ -21,12 +22,12 @@ import { sampleConfig } from "../config/samples.ts";
 export const nameOf = (table: string): TableName => ({ database: "shop", table });
 
 /** Runs all four services on fakes, in simulated time, until these external tables are replicated with a file each. */
-export async function deploy(locations: Record<string, string>) {
+export async function deploy(locations: Record<string, string>, policy: object = {}, top: object = {}) {
   const { clock, finish, pass } = simulatedTime();
   const [storage, state, stop] = [createMemoryStorage(clock), createMemoryState(clock), cancellation()];
   const hiveAt = (side: string) =>
     createMemoryHive({ clock, storage, root: `hdfs://${side}/warehouse`, identity: side });
-  const [{ metastore: source, writer }, { metastore: target }] = [hiveAt("source"), hiveAt("target")];
+  const [{ metastore: source, writer, expireLog }, { metastore: target }] = [hiveAt("source"), hiveAt("target")];
   await source.createDatabase(database("shop"));
   for (const [table, location] of Object.entries(locations)) {
     await storage.write(`${location}/first`, Buffer.from("first"));
@@ -36,7 +37,7 @@ export async function deploy(locations: Record<string, string>) {
   /** Each service's own view of the storage, for a test to put faults in. */
   const views = { dumpWriter: { ...storage }, applier: { ...storage }, copier: { ...storage } };
   const needs = {
-    config: sampleConfig(),
+    config: sampleConfig(top, policy),
     clock,
     log: createLog("silent"),
     bus: createMemoryBus(),
@@ -62,6 +63,9 @@ export async function deploy(locations: Record<string, string>) {
   await finish(wait());
 
   return {
+    needs: { ...needs, storage },
+    policy: needs.config.policies[0] as Policy,
+    expireLog,
     finish,
     pass,
     state,

@@ -11,6 +11,7 @@ import { ORDERS, samplePartition, sampleTable, transactionalTable } from "../rul
 
 const ROOT = "hdfs://target/staging";
 const POLICY = `${ROOT}/nightly`;
+const STOP = { code: 40006, problem: "The cause.", remedy: "The remedy." };
 const NAME = "0a-incremental";
 const BATCH = `${POLICY}/${NAME}`;
 
@@ -108,7 +109,7 @@ describe("a policy's directory", () => {
       await staging.markLoaded(name);
     }
     await new Staging(storage, ROOT, "other").write(sampleBatch());
-    await staging.markStopped("The cause.");
+    await staging.markStopped(STOP);
     await storage.write(`${POLICY}/notes/mine`, Buffer.from("an operator's"));
     time.now = 2_000;
     await staging.write(sampleBatch());
@@ -120,7 +121,7 @@ describe("a policy's directory", () => {
   it("is tidied by its files' times on an object store, where a directory has none", async () => {
     const { staging, time, namesIn } = setUp(["hdfs://target"]);
     for (const name of ["0a-sweep", "0b-sweep"]) await staging.write(sampleBatch({ name }));
-    await staging.markStopped("The cause.");
+    await staging.markStopped(STOP);
     time.now = 2_000;
     await staging.markLoaded("0b-sweep");
     await staging.write(sampleBatch({ name: "0c-sweep" }));
@@ -143,8 +144,9 @@ describe("a policy's directory", () => {
 
   it("holds the cause of a stop until that is cleared", async () => {
     const { staging, namesIn, bytesOf } = setUp();
-    await staging.markStopped("The cause. The remedy.");
-    expect(String(await bytesOf(`${POLICY}/_non_recoverable`))).toBe("The cause. The remedy.\n");
+    await staging.markStopped(STOP);
+    expect(JSON.parse(String(await bytesOf(`${POLICY}/_non_recoverable`)))).toEqual({ format: 1, ...STOP });
+    expect(await staging.readStopped()).toEqual(STOP);
     await staging.clearStopped();
     expect(await namesIn(POLICY)).toEqual([]);
   });

@@ -1,0 +1,72 @@
+import { type Command, Option } from "commander";
+import { reasonFor } from "../../../libs/errors/codes.ts";
+import { UsageError } from "../../../libs/errors/errors.ts";
+import { type CycleReport, readHistory, type StageReport } from "../../../libs/operations/history.ts";
+import { policyState } from "../../../libs/state/layout.ts";
+import { policiesNamed, settingsOf } from "../arguments.ts";
+import { withConnections } from "../connections.ts";
+import { count, formatBytes, formatDuration, print, printJson } from "../output.ts";
+
+const DEFAULT_LIMIT = 20;
+const HEADS = ["started", "type", "state", "dump", "load", "brought"];
+
+function parseLimit(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new UsageError(`"${text}" is not a number of cycles.`, "Give --limit a whole number above 0.");
+}
+
+function describeStage({ state, startedAt, endedAt, bytes }: StageReport): string {
+  if (state === "skipped") return "-";
+  if (state === "waiting") return state;
+  const time = startedAt && endedAt ? formatDuration(Math.max(0, Date.parse(endedAt) - Date.parse(startedAt))) : state;
+  return `${time}, ${formatBytes(bytes)}`;
+}
+
+function cellsOf({ startedAt, type, state, dump, load, events, tables }: CycleReport): string[] {
+  const brought = [
+    ...(events === undefined ? [] : [count(events, "event")]),
+    ...(tables === undefined ? [] : [count(tables, type === "bootstrap" ? "table" : "new table")]),
+  ];
+  return [startedAt.replace(/\.\d+/, ""), type, state, describeStage(dump), describeStage(load), brought.join(", ")];
+}
+
+function remarksOn(cycle: CycleReport): string[] {
+  const errors = (["dump", "load"] as const).flatMap((stage) => {
+    const { error } = cycle[stage];
+    return error ? [reasonFor({ ...error, stage })] : [];
+  });
+  return [...(cycle.reason ? [cycle.reason] : []), ...errors];
+}
+
+function describe(name: string, cycles: CycleReport[]): string[] {
+  if (cycles.length === 0) return [`${name}: no cycle has begun yet.`];
+  const rows = [HEADS, ...cycles.map(cellsOf)];
+  const widths = HEADS.map((_, column) => rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0));
+  const line = (cells: string[]): string =>
+    `  ${cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd();
+  return [
+    `${name}:`,
+    line(HEADS),
+    ...cycles.flatMap((cycle) => [line(cellsOf(cycle)), ...remarksOn(cycle).map((remark) => `    ${remark}`)]),
+  ];
+}
+
+export function registerHistory(program: Command): void {
+  program
+    .command("history")
+    .description("Show past cycles, the latest first: each one's dump and load")
+    .argument("[policy]", "only this policy")
+    .addOption(new Option("--limit <cycles>", "how many of each policy").argParser(parseLimit).default(DEFAULT_LIMIT))
+    .option("--json", "print the history as JSON")
+    .action((name: string | undefined, { limit, json }: { limit: number; json?: boolean }, command: Command) =>
+      withConnections(settingsOf(command), async (connections) => {
+        const named = policiesNamed(connections.basics.config, name);
+        const state = await connections.state();
+        const policies = await Promise.all(
+          named.map(async ({ name }) => ({ name, cycles: await readHistory(policyState(state, name), limit) })),
+        );
+        if (json) printJson({ policies });
+        else print(policies.flatMap(({ name, cycles }) => describe(name, cycles)).join("\n"));
+      }),
+    );
+}

@@ -1,0 +1,64 @@
+import type { Command } from "commander";
+import type { Policy } from "../../../libs/config/config.ts";
+import { UsageError } from "../../../libs/errors/errors.ts";
+import { leases } from "../../../libs/state/layout.ts";
+import { onePolicy, policiesNamed, settingsOf } from "../arguments.ts";
+import { type Connections, withConnections } from "../connections.ts";
+import { count, print, printJson } from "../output.ts";
+import { checkDistinct, checkSource, checkStorage } from "../preflight.ts";
+
+interface Options {
+  yes?: boolean;
+  keepExternalFiles?: boolean;
+  json?: boolean;
+}
+
+async function rebootstrap(connections: Connections, policy: Policy, options: Options): Promise<void> {
+  const { config } = connections.basics;
+  const { findDoomed, rebootstrapPolicy } = await import("../../load-applier/teardown/rebootstrap.ts");
+  const [source, target] = [await connections.metastore("source"), await connections.metastore("target")];
+  // The replica may be the only copy left, so it goes only while a source is there to fill it again.
+  await checkSource(config, source);
+  await checkDistinct(source, target);
+  const onSource = await source.databaseNames();
+  if (!options.yes) {
+    const doomed = await findDoomed({ config, target }, policy, onSource);
+    const named = doomed.map(({ name, tables }) => `${name} (${count(tables, "table")})`).join(", ");
+    throw new UsageError(
+      `This would drop ${named || "nothing"} on the target, and copy everything again.`,
+      "Add --yes to go ahead. `skep resync` compares everything and copies only what differs.",
+    );
+  }
+  const [state, storage] = [await connections.state(), await connections.storage()];
+  await checkStorage(config, [policy], storage);
+  const needs = { ...connections.basics, state, storage, target, bus: await connections.bus() };
+  const isRunning = async (lease: string): Promise<boolean> =>
+    ((await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))) !== undefined;
+  const wasRunning = await isRunning(leases.loadApplier(policy.name));
+  const dropped = await rebootstrapPolicy(needs, policy, onSource, options.keepExternalFiles ?? false);
+
+  const databases = dropped.map(({ name, tables }) => ({ name, tables }));
+  if (options.json) return printJson({ policy: policy.name, dropped: databases });
+  const tables = databases.reduce((sum, one) => sum + one.tables, 0);
+  print(
+    `${policy.name}: dropped ${count(tables, "table")} in ${count(databases.length, "database")}.`,
+    wasRunning
+      ? "The bootstrap is starting. `skep wait` returns when it is done."
+      : "No service is running. The bootstrap starts with `skep sync` or `skep run`.",
+  );
+}
+
+export function registerRebootstrap(program: Command): void {
+  program
+    .command("rebootstrap")
+    .description("Drop the replica that a policy made, forget it, and start again")
+    .argument("[policy]", "the policy, if there are several")
+    .option("--yes", "go ahead; without it, only say what would be dropped")
+    .option("--keep-external-files", "leave external tables' files, so that only those that differ are copied again")
+    .option("--json", "print the result as JSON")
+    .action((name: string | undefined, options: Options, command: Command) =>
+      withConnections(settingsOf(command), (connections) =>
+        rebootstrap(connections, onePolicy(policiesNamed(connections.basics.config, name)), options),
+      ),
+    );
+}

@@ -1,0 +1,39 @@
+import { Lanes } from "../../libs/async/lanes.ts";
+import { RecentTables } from "./catalog/recent-tables.ts";
+import type { Context } from "./context.ts";
+import { Copies } from "./files/copies.ts";
+import { Freshness } from "./files/freshness.ts";
+import { GivenTimes } from "./files/given-times.ts";
+import { Origins } from "./files/origins.ts";
+import { Brake } from "./state/brake.ts";
+import type { Ledger } from "./state/ledger.ts";
+import type { Tenure } from "./tenure.ts";
+import { Prefetches } from "./transactions/prefetches.ts";
+import { Replays } from "./transactions/replays.ts";
+
+/** `source` is the source's identity, and `resultsEnd` the end of `copy-results`. */
+export async function openContext(
+  tenure: Tenure,
+  ledger: Ledger,
+  source: string,
+  resultsEnd: bigint,
+): Promise<Context> {
+  const { clock, config, policy, storage, stored } = tenure;
+  const copies = new Copies(tenure, ledger.progress, resultsEnd);
+  await ledger.journal.flush();
+  return {
+    ...tenure,
+    owner: { namespace: config.namespace, policy: policy.name, source },
+    ledger,
+    recentTables: new RecentTables(clock),
+    brake: new Brake(tenure, ledger, await stored.brake.get()),
+    copies,
+    origins: new Origins(tenure),
+    freshness: new Freshness(),
+    givenTimes: new GivenTimes(storage),
+    prefetches: new Prefetches(copies),
+    replays: new Replays(tenure, ledger),
+    paths: new Lanes(),
+    databases: new Set(),
+  };
+}

@@ -1,0 +1,42 @@
+import type { Policy } from "../../../libs/config/config.ts";
+import { withLease } from "../../../libs/service/lease.ts";
+import { leases, policyState } from "../../../libs/state/layout.ts";
+import type { Needs } from "../tenure.ts";
+import { findOwnedDatabases, type OwnedDatabase } from "./replicas.ts";
+import { tearDown } from "./teardown.ts";
+
+const REASON = "An operator asked for a rebootstrap.";
+
+/** A database that the source lacks could not be filled again. It is left to the bootstrap, and so to the brake. */
+export async function findDoomed(
+  { config, target }: Pick<Needs, "config" | "target">,
+  policy: Policy,
+  onSource: string[],
+): Promise<OwnedDatabase[]> {
+  return (await findOwnedDatabases(target, config.namespace, policy)).filter(({ source }) => onSource.includes(source));
+}
+
+/** Stops the policy's services, takes their place to tear the replica down, and has them start anew. */
+export async function rebootstrapPolicy(
+  needs: Needs,
+  policy: Policy,
+  onSource: string[],
+  keepsExternalFiles: boolean,
+): Promise<OwnedDatabase[]> {
+  const { clock, state } = needs;
+  const stored = policyState(state, policy.name);
+  await state.commit([stored.hold.set({ kind: "rebootstrap", since: clock.now() })]);
+  return withLease(needs, leases.dumpWriter(policy.name), () =>
+    withLease(needs, leases.loadApplier(policy.name), async (lease) => {
+      // Again, since another rebootstrap may have ended and lifted it meanwhile.
+      await lease.commit([stored.hold.set({ kind: "rebootstrap", since: clock.now() })]);
+      const doomed = await findDoomed(needs, policy, onSource);
+      await tearDown({ ...needs, policy, lease, stored }, doomed, keepsExternalFiles);
+      await lease.commit([
+        stored.requests.set(clock.uniqueName(), { kind: "bootstrap", reason: REASON }),
+        stored.hold.delete(),
+      ]);
+      return doomed;
+    }),
+  );
+}
