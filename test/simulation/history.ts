@@ -26,6 +26,7 @@ export interface Conditions {
   losses: number;
   repeats: number;
   sweepEvery: string;
+  schedule: string;
   hasWriteRecords: boolean;
   /** The sides whose storage is an object store. */
   objectStores: Side[];
@@ -87,8 +88,11 @@ export function historyOf(seed: number): History {
   const some = (weights: Record<string, number>, share: number) =>
     Object.fromEntries(Object.entries(weights).map(([kind, weight]) => [kind, random.chance(share) ? weight : 0]));
   const weights = { ...some(USERS, 0.8), createTable: USERS.createTable, ...some(FAULTS, random.pick([0, 0.4, 0.7])) };
+  // From a sequence of its own, so that a seed keeps the steps that it is known for.
+  const operator = new Random(seed + 2e9);
   const conditions: Conditions = {
     seed,
+    schedule: operator.chance(0.15) ? operator.pick(["1s", "4s"]) : "continuous",
     delayMs: random.pick([0, 3, 20, 60]),
     stalls: random.pick([0, 0.002, 0.01]),
     losses: random.pick([0, 0, 0.001, 0.005]),
@@ -117,5 +121,7 @@ export function historyOf(seed: number): History {
     ...Array.from({ length: 10 + random.below(35) }, () => step(random.weighted(weights) as Kind)),
   ];
   steps.splice(random.below(Math.min(steps.length, 12)), 0, step("startServices"));
+  if (operator.chance(0.15))
+    steps.splice(operator.below(steps.length), 0, { kind: "pause", seed: operator.below(1e9), pauseMs: 1 });
   return { conditions, steps };
 }

@@ -38,7 +38,7 @@ export const SITUATIONS = [
 ] as const;
 export type Situation = (typeof SITUATIONS)[number];
 
-function configWith(exclude: string, sweepEvery: string): Config {
+function configWith(exclude: string, { sweepEvery, schedule }: Conditions): Config {
   const server = (side: Side) => ({ metastore: `thrift://${side}:9083`, timeout: `${CALL_TIMEOUT_MS}ms` });
   const settings = {
     source: server("source"),
@@ -55,6 +55,7 @@ function configWith(exclude: string, sweepEvery: string): Config {
         rename: { e: "e_replica" },
         exclude,
         sweepEvery,
+        schedule,
         externalBaseDir: `${ROOTS.target}/replica`,
       },
     },
@@ -103,9 +104,9 @@ export class World {
   }
 
   get config(): Config {
-    const { pieceBytes, sweepEvery } = this.conditions;
-    const key = `${this.exclude} ${sweepEvery}`;
-    const config = configs.get(key) ?? configWith(this.exclude, sweepEvery);
+    const { pieceBytes, schedule, sweepEvery } = this.conditions;
+    const key = `${this.exclude} ${sweepEvery} ${schedule}`;
+    const config = configs.get(key) ?? configWith(this.exclude, this.conditions);
     configs.set(key, config);
     return { ...config, pieceBytes };
   }

@@ -117,6 +117,17 @@ export const FAULT_ACTIONS = {
     return how === "replay" ? `replay from ${eventId}` : `resync ${how === "table" ? `d.${name.table}` : "all"}`;
   },
 
+  async pause(world, random) {
+    const { clock, state, stored, timeline } = world;
+    const milliseconds = random.pick([500, 3_000, 15_000]);
+    await state.commit([stored.hold.set({ kind: "pause", since: clock.now() })]);
+    world.inBackground(async () => {
+      await timeline.sleep(milliseconds);
+      await state.commit([stored.hold.delete()]);
+    });
+    return `pause for ${milliseconds} ms`;
+  },
+
   async changePolicy(world, random) {
     if ([...world.processes].some(mayFreeze)) return undefined;
     world.exclude = random.pick(["x", "b", "nothing"]);
