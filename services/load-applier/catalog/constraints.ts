@@ -3,25 +3,16 @@ import {
   CONSTRAINT_KINDS,
   type Constraints,
   constraintNames,
-  constraintsOn,
-  mapConstraints,
 } from "../../../libs/metastore/constraints.ts";
 import { MetastoreError } from "../../../libs/metastore/metastore.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { keyOf } from "../../../libs/rules/names.ts";
-import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
-import { isEquivalent } from "../../../libs/rules/when-to-list.ts";
+import { inScope } from "../../../libs/rules/scope.ts";
+import { onlyConstraint, parentOfKey, replicaConstraints, sameConstraint } from "../../../libs/rules/replica-details.ts";
 import type { Note } from "../../../libs/state/layout.ts";
 import type { Context } from "../context.ts";
 import { targetNameOf } from "./placement.ts";
 import { findOwned } from "./replicas.ts";
-
-const only = (constraints: Constraints, name: string): Constraints =>
-  mapConstraints(constraints, (rows) => rows.filter((row) => row.name === name));
-
-/** Without what each server fills in for itself. */
-const essenceOf = (constraints: Constraints): Constraints =>
-  mapConstraints(constraints, (rows) => rows.map((row) => ({ ...row, catalog: undefined })));
 
 /**
  * Makes a replica's constraints equal to the source's. One that cannot be made holds up no data: it is noted, and
@@ -30,34 +21,26 @@ const essenceOf = (constraints: Constraints): Constraints =>
 export async function putConstraints(context: Context, name: TableName, source: Constraints): Promise<void> {
   const { ledger, policy, target } = context;
   const onTarget = targetNameOf(context, name);
-  const parentOf = (key: NonNullable<Constraints["foreignKeys"]>[number]): TableName => ({
-    database: key.parentDatabase,
-    table: key.parentTable,
-  });
-  const outside = source.foreignKeys?.find((key) => !inScope(policy, parentOf(key)));
-  const foreignKeys = source.foreignKeys?.filter((key) => inScope(policy, parentOf(key))) ?? [];
-  const wanted = constraintsOn(onTarget, {
-    ...source,
-    foreignKeys: foreignKeys.map((key) => ({ ...key, parentDatabase: targetDatabaseOf(policy, key.parentDatabase) })),
-  });
+  const outside = source.foreignKeys?.find((key) => !inScope(policy, parentOfKey(key)));
+  const wanted = replicaConstraints(policy, onTarget, source);
   if (constraintNames(source).length > 0) ledger.constrained.set(keyOf(name), true);
 
   const held = await target.constraints(onTarget);
-  const isSame = (one: string): boolean => isEquivalent(essenceOf(only(held, one)), essenceOf(only(wanted, one)));
+  const isSame = (one: string): boolean => sameConstraint(held, wanted, one);
   for (const stale of constraintNames(held).filter((one) => !isSame(one))) await target.dropConstraint(onTarget, stale);
   let lack: Note | undefined = outside && {
     kind: "skipped",
-    reason: `Its foreign key ${outside.name} refers to ${keyOf(parentOf(outside))}, which is outside the policy.`,
+    reason: `Its foreign key ${outside.name} refers to ${keyOf(parentOfKey(outside))}, which is outside the policy.`,
   };
   const missing = CONSTRAINT_KINDS.flatMap((kind) => constraintNames({ [kind]: wanted[kind] })).filter(
     (one) => !isSame(one),
   );
   for (const one of missing) {
-    const key = foreignKeys.find((row) => row.name === one);
+    const key = source.foreignKeys?.find((row) => row.name === one);
     try {
-      if (key && !(await findOwned(context, parentOf(key)))) {
-        lack = { kind: "incomplete", reason: `Its foreign key ${one} waits for ${keyOf(parentOf(key))}.` };
-      } else await target.addConstraints(onTarget, only(wanted, one));
+      if (key && !(await findOwned(context, parentOfKey(key)))) {
+        lack = { kind: "incomplete", reason: `Its foreign key ${one} waits for ${keyOf(parentOfKey(key))}.` };
+      } else await target.addConstraints(onTarget, onlyConstraint(wanted, one));
     } catch (error) {
       if (!(error instanceof MetastoreError)) throw error;
       lack = { kind: "incomplete", reason: `Its constraint ${one} could not be added: ${messageOf(error)}` };

@@ -1,28 +1,15 @@
 import { messageOf } from "../../../libs/errors/errors.ts";
 import type { Change } from "../../../libs/messages/change.ts";
-import type { HiveFunction } from "../../../libs/metastore/functions.ts";
 import type { Database } from "../../../libs/metastore/objects.ts";
 import { resourceFilesOf, withResourcesAt } from "../../../libs/rules/attachments.ts";
 import { databaseName } from "../../../libs/rules/names.ts";
 import { OWNED_FUNCTION } from "../../../libs/rules/replica-objects.ts";
-import { isEquivalent } from "../../../libs/rules/when-to-list.ts";
+import { ownedFunctionsIn, sameFunction } from "../../../libs/rules/replica-details.ts";
 import type { Context, Work } from "../context.ts";
 import { UncertainWrite } from "../failures.ts";
 import { attachmentPlaceOf, bringAttachments } from "../files/attachments.ts";
 
-const essenceOf = ({ className, ownerName, ownerType, resourceUris }: HiveFunction): unknown => [
-  className,
-  ownerName,
-  ownerType,
-  resourceUris,
-];
-
-/** A function has no parameters, so its database's say which are the policy's. */
-export function ownedFunctionsIn({ parameters }: Database): string[] {
-  return [...(parameters?.keys() ?? [])]
-    .filter((key) => key.startsWith(OWNED_FUNCTION))
-    .map((key) => key.slice(OWNED_FUNCTION.length));
-}
+export { ownedFunctionsIn };
 
 async function recordOwned({ target }: Context, held: Database, names: string[]): Promise<void> {
   const others = [...(held.parameters ?? [])].filter(([key]) => !key.startsWith(OWNED_FUNCTION));
@@ -59,7 +46,7 @@ export async function putFunctions(work: Work, held: Database, change: Change<"P
       const wanted = { ...withResourcesAt(source, home, (uri) => attachmentPlaceOf(work, uri)), dbName: held.name };
       const before = present.get(source.functionName);
       if (problem) problems.push(`The function ${source.functionName} is left out. ${problem}`);
-      else if (!before || !isEquivalent(essenceOf(before), essenceOf(wanted))) await target.putFunction(wanted);
+      else if (!before || !sameFunction(before, wanted)) await target.putFunction(wanted);
     } catch (error) {
       if (error instanceof UncertainWrite || work.signal.aborted) throw error;
       problems.push(`The function ${source.functionName} is left out. ${messageOf(error)}`);

@@ -5,6 +5,7 @@ import type { Context, Work } from "../context.ts";
 import { claimOf } from "./directories.ts";
 import { copiesOf, fetchFiles } from "./fetch.ts";
 import { promote } from "./promote.ts";
+import { suspicionOf } from "./suspicion.ts";
 
 /** A schema file or a jar goes where an external table's file would: to the base directory plus its path. */
 export function attachmentPlaceOf(context: Context, uri: string): string {
@@ -20,13 +21,15 @@ export async function bringAttachments(work: Work, attachments: Attachment[] = [
     const uri = attachmentPlaceOf(work, from);
     await paths.run([claimOf(uri)], async () => {
       const held = await storage.status(uri);
-      if (held?.length === length && (await givenTimes.of(uri, held)) === modifiedAt) return;
+      const suspicion = await suspicionOf(work, uri);
+      if (!suspicion && held?.length === length && (await givenTimes.of(uri, held)) === modifiedAt) return;
       const path = uri.slice(uri.lastIndexOf("/") + 1);
       const files = copiesOf(parentOf(from), [{ path, length, modifiedAt, blockSize: 0, recycledUri: null }], false);
       const { groups, release } = await fetchFiles(copies, { root, groups: [files], urgency: "repair", signal });
       await promote(storage, root, [{ to: parentOf(uri), files: groups.flat(), held: new Set([path]) }]).finally(
         release,
       );
+      await suspicion?.clear();
     });
   }
   return attachments.find(({ problem }) => problem !== null)?.problem ?? undefined;

@@ -8,9 +8,12 @@ import {
   type MirrorPlan,
   planMirror,
   prefixesOf,
+  sameFile,
 } from "../../../libs/rules/manifest.ts";
 import { expandEntries, listEntriesIfAny } from "../../../libs/storage/manifests.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
+import { hasFault } from "../../../libs/storage/storage.ts";
+import { checksumsAgree } from "../../../libs/storage/verify.ts";
 import type { Work } from "../context.ts";
 import { copiesOf } from "./fetch.ts";
 import type { Promotion } from "./promote.ts";
@@ -29,6 +32,8 @@ export interface CompareOptions {
   intactThrough?: bigint;
   /** Leaves what the source does not have. */
   onlyAdds?: boolean;
+  /** Equal length and time do not show that a file is equal. */
+  isSuspect?: boolean;
 }
 
 export interface Difference extends MirrorPlan<FileCopy>, Pick<Promotion, "to" | "held"> {
@@ -44,6 +49,25 @@ async function withGivenTimes(work: Work, to: string, held: FileEntry[], wanted:
   return mapConcurrently(held, LOOKUPS_AT_ONCE, async (file) => {
     if (lengths.get(file.path) !== file.length) return file;
     return { ...file, modifiedAt: (await work.givenTimes.of(joinUri(to, file.path), file)) ?? -1 };
+  });
+}
+
+/** Takes the time from each file that only looks equal, so that it is copied again. A checksum can clear it. */
+async function withoutSuspectTimes(work: Work, to: string, held: FileEntry[], wanted: FileCopy[]): Promise<FileEntry[]> {
+  const { signal, storage } = work;
+  const originals = new Map(wanted.map((file) => [file.path, file]));
+  return mapConcurrently(held, LOOKUPS_AT_ONCE, async (file) => {
+    signal.throwIfAborted();
+    const original = originals.get(file.path);
+    if (file.length === 0 || !original || !sameFile(file, original)) return file;
+    try {
+      const [one, other] = await Promise.all([storage.checksum(original.uri), storage.checksum(joinUri(to, file.path))]);
+      if (checksumsAgree(one, other)) return file;
+    } catch (error) {
+      // Whatever else is wrong with the file, the copier meets it and says so.
+      if (hasFault(error, "unavailable")) throw error;
+    }
+    return { ...file, modifiedAt: -1 };
   });
 }
 
@@ -70,7 +94,8 @@ export async function compare(
     // By name, since even an empty base hides rows.
     unwanted.push(...names.filter((name) => chosen.has(name) && !wantedNames.has(name)));
   }
-  const held = await withGivenTimes(work, to, await expandEntries(storage, to, compared, signal), wanted);
+  let held = await withGivenTimes(work, to, await expandEntries(storage, to, compared, signal), wanted);
+  if (options.isSuspect) held = await withoutSuspectTimes(work, to, held, wanted);
   if (spared.length > 0) {
     const roots = new Set(spared);
     const isSpared = ({ path }: FileEntry): boolean => prefixesOf(path).some((prefix) => roots.has(prefix));

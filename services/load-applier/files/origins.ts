@@ -2,32 +2,10 @@ import { messageOf, SkepError } from "../../../libs/errors/errors.ts";
 import type { Change } from "../../../libs/messages/change.ts";
 import { externalLocationsOf } from "../../../libs/rules/source-locations.ts";
 import { checkWithin } from "../../../libs/storage/links.ts";
-import { listEntriesIfAny } from "../../../libs/storage/manifests.ts";
-import { joinUri, parseUri } from "../../../libs/storage/uri.ts";
+import { readOriginOwner } from "../../../libs/storage/origin-marks.ts";
+import { ORIGIN_MARKS, type Origin, originOf, placeBelow } from "../../../libs/rules/placement.ts";
+import { joinUri } from "../../../libs/storage/uri.ts";
 import type { Tenure } from "../tenure.ts";
-
-/** Holds `<top directory>/<file system>`, an empty file, for each top directory. */
-const MARKS = ".skep-origins";
-const OTHERS = "skep-file-systems";
-
-interface Origin {
-  /** As one name in a path. */
-  fileSystem: string;
-  /** The first name in the path; undefined if it cannot stand directly below the base directory. */
-  top: string | undefined;
-  path: string;
-}
-
-function originOf(location: string): Origin {
-  const { fileSystem, path } = parseUri(location);
-  const [, top = ""] = path.split("/", 2);
-  const name = fileSystem
-    .toLowerCase()
-    .replace(/^s3:/, "s3a:")
-    .replace("://", "_")
-    .replace(/[^a-z0-9._-]/gu, (character) => `~${character.codePointAt(0)?.toString(16)}`);
-  return { fileSystem: name, top: ["", MARKS, OTHERS].includes(top) ? undefined : top, path };
-}
 
 /**
  * Keeps two source file systems that use the same paths apart. Each top directory below the base directory belongs
@@ -61,22 +39,19 @@ export class Origins {
 
   placeOf(location: string): string {
     const root = this.tenure.policy.externalBaseDir;
-    const { fileSystem, top, path } = originOf(location);
-    const owner = top === undefined ? "" : this.owners.get(top);
-    if (typeof owner === "string")
-      return owner === fileSystem ? joinUri(root, path) : joinUri(root, OTHERS, fileSystem, path);
+    const origin = originOf(location);
+    const owner = origin.top === undefined ? "" : this.owners.get(origin.top);
+    if (typeof owner === "string") return placeBelow(root, origin, owner);
     throw new SkepError(
-      `The place of ${location} is not recorded in ${joinUri(root, MARKS)}.`,
+      `The place of ${location} is not recorded in ${joinUri(root, ORIGIN_MARKS)}.`,
       owner ? messageOf(owner) : "Skep tries again.",
     );
   }
 
   private async claim(top: string, fileSystem: string): Promise<void> {
     const { policy, storage } = this.tenure;
-    const marks = joinUri(policy.externalBaseDir, MARKS, top);
-    // Another policy with the same base directory may be doing the same.
-    const first = async (): Promise<string | undefined> =>
-      (await listEntriesIfAny(storage, marks))?.sort((one, other) => one.modifiedAt - other.modifiedAt)[0]?.name;
+    const marks = joinUri(policy.externalBaseDir, ORIGIN_MARKS, top);
+    const first = (): Promise<string | undefined> => readOriginOwner(storage, marks);
     try {
       await checkWithin(storage, policy.externalBaseDir, [marks]);
       const owner = await first();

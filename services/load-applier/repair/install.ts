@@ -18,6 +18,7 @@ import type { Work } from "../context.ts";
 import { keepAttributes } from "../files/attributes.ts";
 import type { CompareOptions, Pairing } from "../files/compare.ts";
 import { mirror } from "../files/mirror.ts";
+import { suspicionOf } from "../files/suspicion.ts";
 import { seedWriteIds, settle } from "./write-ids.ts";
 
 /** So that the copiers have the next part's tasks while one part's last are ending. */
@@ -101,7 +102,7 @@ async function clearWay(work: Work, { table: source, writeId, eventId }: Part): 
   return undefined;
 }
 
-async function installOver(work: Work, snapshot: Snapshot, held: Table | undefined): Promise<void> {
+async function installOver(work: Work, snapshot: Snapshot, held: Table | undefined, isSuspect: boolean): Promise<void> {
   const { ledger, target } = work;
   const { table: source, eventId, writeId } = snapshot.head;
   const name = nameOf(source);
@@ -110,7 +111,7 @@ async function installOver(work: Work, snapshot: Snapshot, held: Table | undefin
   const isTransactional = kindOf(source) === "transactional";
 
   let intactThrough = 0n;
-  if (isTransactional && held) {
+  if (isTransactional && held && !isSuspect) {
     const highest = await target.highestAllocatedWriteId(onTarget);
     intactThrough = least(highest, ledger.dirty.get(keyOf(name))?.intactThrough ?? highest);
   }
@@ -123,7 +124,7 @@ async function installOver(work: Work, snapshot: Snapshot, held: Table | undefin
   const copy = async (): Promise<void> => {
     // Until its write ids are seeded, readers of an existing table still need its old directories.
     const options = isTransactional ? { intactThrough, onlyAdds: held !== undefined } : {};
-    ({ bytes } = await mirrorParts(work, snapshot, place, options));
+    ({ bytes } = await mirrorParts(work, snapshot, place, { ...options, isSuspect }));
     if (isTransactional && !held) await seedWriteIds(work, onTarget, writeId);
   };
   const describe = async (): Promise<void> => {
@@ -139,7 +140,7 @@ async function installOver(work: Work, snapshot: Snapshot, held: Table | undefin
   } catch (error) {
     if (!held || !(error instanceof Incompatible)) throw error;
     await dropReplica(work, name, held, false);
-    return installOver(work, snapshot, undefined);
+    return installOver(work, snapshot, undefined, isSuspect);
   }
   if (isTransactional && held) {
     await seedWriteIds(work, onTarget, writeId);
@@ -172,6 +173,9 @@ function isIncompatible(error: unknown): boolean {
 
 /** Makes the target's table equal to the snapshot, copying only what it lacks. */
 export async function installSnapshot(work: Work, snapshot: Snapshot): Promise<void> {
-  work.ledger.lacks.delete(keyOf(nameOf(snapshot.head.table)));
-  await installOver(work, snapshot, await clearWay(work, snapshot.head));
+  const key = keyOf(nameOf(snapshot.head.table));
+  work.ledger.lacks.delete(key);
+  const suspicion = await suspicionOf(work, key);
+  await installOver(work, snapshot, await clearWay(work, snapshot.head), suspicion !== undefined);
+  await suspicion?.clear();
 }

@@ -1,0 +1,127 @@
+import { databaseName, keyOf, type Name } from "../rules/names.ts";
+import { scopeFingerprint } from "../rules/scope.ts";
+import { type PolicyState, policyState } from "../state/layout.ts";
+import type { Difference } from "./difference.ts";
+import { RecentEvents } from "./recent-events.ts";
+import type { Sides } from "./sides.ts";
+
+/** Tells lag, which the stream explains, from drift, which it does not. */
+
+const STUCK_AFTER_FAILURES = 3;
+
+/** Worst first. */
+export const VERDICTS = ["refused", "drift", "stuck", "unknown", "lag"] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+export interface Judged extends Difference {
+  verdict: Verdict;
+}
+
+/** How far the stream had come before the target was read. */
+export interface Position {
+  /** Undefined if the policy has yet to run. */
+  loaded: bigint | undefined;
+  /** A bootstrap is to come, and will compare everything. */
+  isStartingOver: boolean;
+  /** The keys of what is dirty, being written, or asked to be copied again. */
+  busy: Set<string>;
+  /** Why, by key. */
+  stuck: Map<string, string>;
+  /** By table: the write ids of the replays that are open. */
+  replayed: Map<string, bigint[]>;
+  /** Whatever changed on the source before this time has been swept. */
+  sweptAt: number | undefined;
+}
+
+async function lastSweep({ cycles }: PolicyState): Promise<number | undefined> {
+  const ended = [...(await cycles.all()).values()].filter(
+    ({ state, endedAt }) => endedAt !== null && (state === "succeeded" || state === "failed"),
+  );
+  return ended.length > 0 ? ended.reduce((latest, { startedAt }) => Math.max(latest, startedAt), 0) : undefined;
+}
+
+export class Judge {
+  private readonly stored: PolicyState;
+  private events: RecentEvents | undefined;
+  private sweep: { at: Promise<number | undefined>; cursor: number | undefined } | undefined;
+
+  constructor(private readonly sides: Sides) {
+    this.stored = policyState(sides.state, sides.policy.name);
+  }
+
+  /** Call it before reading the target, and when nothing that was read earlier is still to be judged. */
+  async position(): Promise<Position> {
+    const { owner, policy, source } = this.sides;
+    const { stored } = this;
+    // In the order in which work moves through them, so that none is missed on its way.
+    const requests = [...(await stored.requests.all()).values()];
+    const dump = await stored.dumpCursor.get();
+    if (this.sweep?.cursor !== dump?.sweptAt || !this.sweep) this.sweep = { at: lastSweep(stored), cursor: dump?.sweptAt };
+    const sweptAt = await this.sweep.at;
+    const load = await stored.loadCursor.get();
+    const [inFlight, replays] = await Promise.all([stored.inFlight.all(), stored.replays.all()]);
+    const dirty = await stored.dirty.all();
+
+    const replayed = new Map<string, bigint[]>();
+    for (const { table, writeId } of [...replays.values()].flatMap(({ writes }) => writes)) {
+      replayed.set(table, [...(replayed.get(table) ?? []), writeId]);
+    }
+    const isStartingOver =
+      dump !== undefined &&
+      (load?.generation !== dump.generation ||
+        load.sequence === 0 ||
+        dump.source !== owner.source ||
+        dump.scope !== scopeFingerprint(policy) ||
+        requests.some(({ kind }) => kind === "bootstrap" || kind === "recover"));
+    const loaded = dump && (load?.eventId ?? dump.firstEventId);
+    if (loaded !== undefined && !isStartingOver) {
+      this.events ??= new RecentEvents(source, policy, loaded);
+      this.events.forgetThrough(loaded);
+    }
+    const asked = requests.flatMap((request) => (request.kind === "resync" ? keyOf(request.name) : []));
+    const failing = [...dirty].filter(([, { failures }]) => failures >= STUCK_AFTER_FAILURES);
+    return {
+      loaded,
+      isStartingOver,
+      busy: new Set([...dirty.keys(), ...inFlight.keys(), ...asked]),
+      stuck: new Map(failing.map(([key, { reason }]) => [key, reason])),
+      replayed,
+      sweptAt,
+    };
+  }
+
+  /** Call it after reading both sides. */
+  async judge(position: Position, name: Name, differences: Difference[]): Promise<Judged[]> {
+    if (differences.length === 0) return [];
+    const { loaded, isStartingOver, busy, stuck, replayed, sweptAt } = position;
+    const all = (verdict: Verdict): Judged[] => differences.map((one) => ({ ...one, verdict: one.obstacle ?? verdict }));
+    const keys = [keyOf(name), keyOf(databaseName(name.database))];
+    if (loaded === undefined) return all("unknown");
+    if (keys.some((key) => stuck.has(key))) return all("stuck");
+    if (isStartingOver || this.events === undefined) return all("lag");
+
+    const { events, stored } = this;
+    await events.catchUp(this.sides.signal);
+    const marks = await Promise.all(keys.map((key) => stored.dirty.get(key)));
+    const isBusy = keys.some((key) => busy.has(key)) || marks.some(Boolean);
+    const coming = [...events.writeIdsAfter(loaded, name), ...(replayed.get(keyOf(name)) ?? [])];
+
+    const verdictOf = (difference: Difference): Verdict => {
+      const { obstacle, awaits, changedAt, related = [] } = difference;
+      if (obstacle === "refused") return obstacle;
+      if (events.explains(loaded, name, difference)) return "lag";
+      if (obstacle) return obstacle;
+      if (isBusy || related.some((other) => busy.has(keyOf(other)))) return "lag";
+      if (awaits && coming.some((id) => awaits.lowest <= id && id <= awaits.highest)) return "lag";
+      if (changedAt === undefined || changedAt === -Infinity) return "drift";
+      if (changedAt === null || sweptAt === undefined) return "unknown";
+      return changedAt >= sweptAt ? "lag" : "drift";
+    };
+    return differences.map((difference) => {
+      const verdict = verdictOf(difference);
+      if (verdict !== "unknown" || difference.obstacle) return { ...difference, verdict };
+      const reason = `${difference.reason} Whether the source changed since the last sweep cannot be told.`;
+      return { ...difference, verdict, reason };
+    });
+  }
+}
