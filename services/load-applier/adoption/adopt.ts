@@ -1,0 +1,141 @@
+import { mapConcurrently } from "../../../libs/async/concurrency.ts";
+import type { Database, Table, TableName } from "../../../libs/metastore/objects.ts";
+import { least } from "../../../libs/rules/ids.ts";
+import { databaseName, keyOf, nameOf } from "../../../libs/rules/names.ts";
+import {
+  adoptedTable,
+  INCOMPATIBLE,
+  LAST_ID,
+  loadedByHiveThrough,
+  OWNED_FUNCTION,
+  replicaDatabase,
+} from "../../../libs/rules/replica-objects.ts";
+import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
+import { kindOf, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
+import { type Adoption, BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
+import { inOneSpelling, pathBelow } from "../../../libs/storage/uri.ts";
+import { alterReplica } from "../catalog/tables.ts";
+import type { Context } from "../context.ts";
+import { tablesIn } from "../teardown/replicas.ts";
+
+const TABLES_AT_ONCE = 8;
+/** Until it is gone, the tables are of different moments, some later than the database's `repl.last.id`. */
+const FIRST_INCREMENTAL_PENDING = "hive.repl.first.inc.pending";
+
+/** What the take-over of one database has to do. */
+interface Survey {
+  tables: TableName[];
+  /** The transactional tables with write ids that are open or aborted, each with the id below the first. */
+  unfinished: Map<TableName, bigint>;
+  hasOpenWrites: boolean;
+  obstacle?: string;
+}
+
+const hiveScopeOf = (onTarget: string): string => `${onTarget}.*`;
+
+/** Hive can load a table that points at the source's own files, which Skep would then change. */
+async function misplacement({ policy, target }: Context, table: Table): Promise<string | undefined> {
+  const location = table.sd?.location;
+  if (kindOf(table) === "view" || !location) return undefined;
+  const isExternal = kindOf(table) === "external";
+  const root = isExternal ? policy.externalBaseDir : await target.parentDirectoryFor(table);
+  if (pathBelow(inOneSpelling(root), inOneSpelling(location))) return undefined;
+  const remedy = isExternal
+    ? "Give externalBaseDir the value that Hive had, or exclude the table."
+    : "Exclude the table.";
+  return `Its table ${table.tableName} lies in ${location}, outside ${root}. ${remedy}`;
+}
+
+async function survey(context: Context, source: string, held: Database): Promise<Survey> {
+  const { policy, target } = context;
+  const found: Survey = { tables: [], unfinished: new Map(), hasOpenWrites: false };
+  for await (const table of tablesIn(target, held.name)) {
+    const name = { database: source, table: nameOf(table).table };
+    // One without the parameter was made on the target.
+    if (!table.parameters?.has(LAST_ID) || !inScope(policy, name) || reasonToSkipTable(table)) continue;
+    found.obstacle ??= await misplacement(context, table);
+    found.tables.push(name);
+    if (kindOf(table) !== "transactional") continue;
+    const { open, aborted } = await target.writeIds(nameOf(table));
+    // An abort on the target looks just like one on the source.
+    if (open.length + aborted.length > 0)
+      found.unfinished.set(name, [...open, ...aborted].reduce((lowest, id) => least(lowest, id)) - 1n);
+    found.hasOpenWrites ||= open.length > 0;
+  }
+  if (found.hasOpenWrites && (await target.replayedTransactions(hiveScopeOf(held.name))) === undefined) {
+    found.obstacle ??=
+      "Hive has replays open in it, which this metastore cannot list. Dump and load once more while no writer is open.";
+  }
+  return found;
+}
+
+/** The database comes last: until then it is still Hive's, and a successor starts over. */
+async function claim(context: Context, source: string, held: Database, tables: TableName[]): Promise<void> {
+  const { brake, databases, ledger, owner, policy, target } = context;
+  await mapConcurrently(tables, TABLES_AT_ONCE, async (name) => {
+    const table = await target.table({ database: held.name, table: name.table });
+    if (table) await alterReplica(context, table, adoptedTable(table, policy.name));
+    brake.discover(name);
+  });
+  const wanted = replicaDatabase({ ...held, name: source }, held.name, owner, held);
+  for (const { functionName, resourceUris } of await target.functions(held.name)) {
+    // Where Hive puts the jars of the functions that it loads.
+    const isLoaded = resourceUris?.some(({ uri }) => uri?.includes(`/${held.name}/${functionName}/`));
+    if (isLoaded) wanted.parameters?.set(OWNED_FUNCTION + functionName, "true");
+  }
+  await target.alterDatabase(wanted);
+  databases.add(source);
+  ledger.stamps.set(keyOf(databaseName(source)), 0n);
+}
+
+async function adoptDatabase(
+  context: Context,
+  source: string,
+  span: { after: bigint; through: bigint },
+): Promise<void> {
+  const { ledger, policy, target } = context;
+  const held = await target.database(targetDatabaseOf(policy, source));
+  const eventId = held && loadedByHiveThrough(held);
+  if (held === undefined || eventId === undefined) return;
+  const { tables, unfinished, ...found } = await survey(context, source, held);
+  const obstacle =
+    eventId > span.through
+      ? `Its repl.last.id, ${eventId}, is past the source's last event: it is of another source, or that was restored. Drop it.`
+      : found.obstacle;
+  if (obstacle) return ledger.notes.set(keyOf(databaseName(source)), { kind: "skipped", reason: obstacle });
+
+  await claim(context, source, held, tables);
+  const isDoubtful = [FIRST_INCREMENTAL_PENDING, INCOMPATIBLE].some((key) => held.parameters?.get(key) === "true");
+  // It then gets no watermark, and so is compared in full like any database of a bootstrap.
+  if (eventId < span.after || isDoubtful) return;
+  for (const [name, intactThrough] of unfinished) {
+    ledger.markDirty(name, `${BOOTSTRAP_REASON} Hive had not replayed all its writes.`, { keepsWrites: true });
+    ledger.limitIntactThrough(name, intactThrough);
+  }
+  ledger.raiseMark(databaseName(source), eventId);
+}
+
+/**
+ * Makes Hive's replicas of these source databases the policy's own. Those that get a watermark go on by events from
+ * there. `firstEventId` is the generation's.
+ */
+export async function adoptReplicas(
+  context: Context,
+  adoption: Adoption,
+  onSource: string[],
+  firstEventId: bigint,
+): Promise<void> {
+  for (const source of adoption.databases.filter((name) => onSource.includes(name))) {
+    await adoptDatabase(context, source, { after: firstEventId, through: adoption.throughEventId });
+  }
+}
+
+/** Nothing will end them now. Snapshots bring what their source transactions wrote. */
+export async function abortHiveReplays({ databases, policy, target }: Context): Promise<void> {
+  for (const source of databases) {
+    const scope = hiveScopeOf(targetDatabaseOf(policy, source));
+    for (const sourceTransaction of (await target.replayedTransactions(scope)) ?? []) {
+      await target.abortReplay({ scope, sourceTransaction });
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import { mapConcurrently } from "../../../libs/async/concurrency.ts";
+import { sameContent } from "../../../libs/comparison/contents.ts";
+import type { FileCopy } from "../../../libs/messages/copy.ts";
+import { sameFile } from "../../../libs/rules/manifest.ts";
+import { hasFault } from "../../../libs/storage/storage.ts";
+import type { Work } from "../context.ts";
+
+const FILES_AT_ONCE = 4;
+
+async function keepIfEqual({ signal, storage }: Work, file: FileCopy): Promise<boolean> {
+  const { twinUri, uri } = file;
+  // There a copier gives the twin its time, by a copy on the server.
+  if (twinUri === null || storage.traitsOf(twinUri).isObjectStore) return false;
+  try {
+    // Hive reuses paths, so the content counts only if the listed file is still there afterwards.
+    if (!(await sameContent(storage, [uri, twinUri], signal)) || !sameFile(file, await storage.status(uri)))
+      return false;
+    await storage.setModifiedAt(twinUri, file.modifiedAt);
+    return true;
+  } catch (error) {
+    if (hasFault(error, "missing")) return false;
+    throw error;
+  }
+}
+
+/** Hive's copies lack their originals' times. Those with the right content are given them. Returns the other files. */
+export async function keepEqualFiles(work: Work, files: FileCopy[]): Promise<FileCopy[]> {
+  const kept = await mapConcurrently(files, FILES_AT_ONCE, (file) => keepIfEqual(work, file));
+  return files.filter((_, index) => !kept[index]);
+}

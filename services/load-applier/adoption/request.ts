@@ -1,0 +1,36 @@
+import type { Database } from "../../../libs/metastore/objects.ts";
+import { databaseName, keyOf } from "../../../libs/rules/names.ts";
+import { loadedByHiveThrough } from "../../../libs/rules/replica-objects.ts";
+import { sourceDatabaseFor } from "../../../libs/rules/scope.ts";
+import type { Context } from "../context.ts";
+import { Refused } from "../failures.ts";
+
+/** For all of Hive's replicas at once, since each generation compares the earlier ones' tables in full. */
+async function requestAdoption({ ledger, policy, stored, target }: Context): Promise<void> {
+  const replicas: { database: string; eventId: bigint }[] = [];
+  for (const name of await target.databaseNames()) {
+    const database = sourceDatabaseFor(policy, name);
+    const held = database === undefined ? undefined : await target.database(name);
+    const eventId = held && loadedByHiveThrough(held);
+    if (database !== undefined && eventId !== undefined) replicas.push({ database, eventId });
+  }
+  ledger.journal.add(stored.requests.set("adopt", { kind: "adopt", replicas }));
+}
+
+/** A replica of Hive's is taken over only as a generation begins. With `adopt`, this asks for such a generation. */
+export async function refuseHiveReplica(context: Context, source: string, held: Database): Promise<never> {
+  const { adoption, ledger, policy } = context;
+  const problem = `The target's database ${held.name} is a replica that Hive's REPL LOAD made.`;
+  if (!policy.adopt) {
+    throw new Refused(
+      problem,
+      "To take it over, stop Hive's loads and set `adopt: true`. Or drop it there, or use `rename`.",
+    );
+  }
+  if (adoption?.databases.includes(source)) {
+    const obstacle = ledger.notes.get(keyOf(databaseName(source)))?.reason ?? "";
+    throw new Refused(`${problem} ${obstacle}`.trim(), `Then run \`skep resync ${policy.name}\`.`);
+  }
+  await requestAdoption(context);
+  throw new Refused(problem, "Skep is about to take it over.");
+}
