@@ -122,6 +122,8 @@ export interface MetastoreReader {
   highestAllocatedWriteId(name: TableName): Promise<bigint>;
   transactions(): Promise<Transactions>;
   openTransactions(): Promise<OpenTransaction[]>;
+  /** The source transactions whose replay is open in that scope. Undefined if the server is too old to tell. */
+  replayedTransactions(scope: string): Promise<bigint[] | undefined>;
   /** The open transactions that hold or wait for a lock on the table. */
   transactionsLocking(name: TableName): Promise<bigint[]>;
   writeRecords(transaction: bigint): Promise<WriteRecord[]>;

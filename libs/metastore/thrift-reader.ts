@@ -21,6 +21,7 @@ import type { Pool } from "./pool.ts";
 import type { ColumnStatistics } from "./statistics.ts";
 import { readConstraints } from "./thrift-constraints.ts";
 import { readFunctions } from "./thrift-functions.ts";
+import { readReplayedTransactions } from "./thrift-replayed.ts";
 import { readColumnStatistics } from "./thrift-statistics.ts";
 
 export const MAX_NOTIFICATION_BYTES = 16 * 1024 * 1024;
@@ -173,6 +174,10 @@ export class ThriftReader implements MetastoreReader {
   async transactions(): Promise<Transactions> {
     const request = { excludeTypes: [calls.TransactionType.readOnly] };
     return splitInvalid(await this.pool.read(calls.getTransactions, { request }));
+  }
+
+  replayedTransactions(scope: string): Promise<bigint[] | undefined> {
+    return readReplayedTransactions(this.pool, scope);
   }
 
   async openTransactions(): Promise<OpenTransaction[]> {

@@ -100,6 +100,20 @@ export function describeOwner({ parameters }: Database): string | undefined {
   return parameters?.has(LAST_ID) ? "a replica that Hive's REPL LOAD made" : undefined;
 }
 
+/** The source event up to which Hive's REPL LOAD has loaded the database, if it is such a replica. */
+export function loadedByHiveThrough(database: Database): bigint | undefined {
+  return database.parameters?.has(POLICY) ? undefined : numberIn(database, LAST_ID);
+}
+
+/** A table of Hive's replica as the policy's own. Which table of the source it stands for is not known yet. */
+export function adoptedTable(held: Table, policy: string): Table {
+  const parameters = copyParameters(held.parameters)
+    .set(LAST_ID, held.parameters?.get(LAST_ID) ?? "0")
+    .set(POLICY, policy)
+    .set(SOURCE_KIND, kindOf(held));
+  return { ...held, parameters };
+}
+
 export interface TablePlacement {
   name: TableName;
   location: string | undefined;
@@ -162,10 +176,10 @@ export function sourceKindOf(replica: Table): string | undefined {
 
 /** False if the name was dropped and made again, or the table was converted, since the replica was made. */
 export function isReplicaOf(replica: Table, source: Table): boolean {
-  const id = replica.parameters?.get(SOURCE_ID);
+  const [id, created] = [replica.parameters?.get(SOURCE_ID), replica.parameters?.get(SOURCE_CREATED)];
   return (
     sourceKindOf(replica) === kindOf(source) &&
-    replica.parameters?.get(SOURCE_CREATED) === String(source.createTime ?? 0) &&
+    (created === undefined || created === String(source.createTime ?? 0)) &&
     (id === undefined || !source.id || id === String(source.id))
   );
 }

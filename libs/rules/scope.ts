@@ -27,6 +27,14 @@ export function targetDatabaseOf(policy: Scope, database: string): string {
   return policy.rename.get(database) ?? database;
 }
 
+/** The source database that would lead to this one on the target, if any in the policy would. */
+export function sourceDatabaseFor(policy: Scope, target: string): string | undefined {
+  const [source = target] = [...policy.rename].find(([, renamed]) => renamed === target) ?? [];
+  return inScope(policy, { database: source, table: null }) && targetDatabaseOf(policy, source) === target
+    ? source
+    : undefined;
+}
+
 /** Differs whenever the policy would put something else on the target. */
 export function scopeFingerprint(policy: Scope & Pick<Policy, "preserveAttributes">): string {
   return JSON.stringify([

@@ -14,6 +14,16 @@ export interface TailerCursor extends LogPosition {
   epoch: string;
 }
 
+/** A generation that takes over replicas of Hive's begins back at their `repl.last.id`. */
+export interface Adoption {
+  /** The source's names. */
+  databases: string[];
+  /** The tailer may never have read the events up to this one, so they come from the source's log. */
+  throughEventId: bigint;
+  /** Their tables have been marked for the snapshot that checks them. */
+  isCaughtUp: boolean;
+}
+
 export interface DumpCursor {
   generation: string;
   /** Why the generation began, and the event id taken before it did. */
@@ -32,6 +42,7 @@ export interface DumpCursor {
   /** So far in the generation: the events that changed something in the policy, and the bytes staged. */
   events: number;
   dumpBytes: number;
+  adoption?: Adoption;
 }
 
 /** All before it is applied, or belongs to a dirty name. */
@@ -107,7 +118,9 @@ export type Request =
   /** From an operator. */
   | { kind: "bootstrap"; reason: string }
   /** The same from the applier, and so subject to `autoRecover`. */
-  | { kind: "recover"; reason: string };
+  | { kind: "recover"; reason: string }
+  /** From the applier: Hive has loaded each of these source databases up to that event. */
+  | { kind: "adopt"; replicas: { database: string; eventId: bigint }[] };
 
 export interface Stop {
   code: number;

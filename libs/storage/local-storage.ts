@@ -44,9 +44,19 @@ export const localStorage: Storage = {
   layout: noneKept,
   attributes,
   setAttributes,
+  setModifiedAt,
   abortUploads: async () => 0,
   close: async () => {},
 };
+
+/** Node passes a time as fractional seconds, which can fall just short. The middle of the millisecond cannot. */
+const inSeconds = (time: number): number => (time + 0.5) / 1000;
+
+async function setModifiedAt(uri: string, modifiedAt: number): Promise<void> {
+  checkModifiedAt(uri, modifiedAt);
+  const path = pathOf(uri);
+  await onDisk(`set the time of ${uri}`, "use", () => disk.lutimes(path, new Date(), inSeconds(modifiedAt)));
+}
 
 async function status(uri: string): Promise<Status | undefined> {
   const path = pathOf(uri);
@@ -113,8 +123,7 @@ async function write(uri: string, content: Content, { modifiedAt, signal }: Writ
     }
     signal?.throwIfAborted();
     await attempt(async () => {
-      // Node passes the time as fractional seconds, which can fall just short. The middle of the millisecond cannot.
-      if (modifiedAt !== undefined) await file.utimes(new Date(), (modifiedAt + 0.5) / 1000);
+      if (modifiedAt !== undefined) await file.utimes(new Date(), inSeconds(modifiedAt));
       await Promise.all([file.sync(), syncDirectory(dirname(path))]);
     });
   } catch (error) {

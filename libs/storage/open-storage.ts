@@ -45,6 +45,7 @@ export function openStorage(entries: Map<string, StorageConfig>): Storage {
     layout: async (uri) => storageOf(uri).layout(uri),
     attributes: async (uri) => storageOf(uri).attributes(uri),
     setAttributes: async (uri, attributes) => storageOf(uri).setAttributes(uri, attributes),
+    setModifiedAt: async (uri, modifiedAt) => storageOf(uri).setModifiedAt(uri, modifiedAt),
     abortUploads: async (root, begunBefore) => storageOf(root).abortUploads(root, begunBefore),
     async close() {
       await Promise.all([...storages.values()].map((storage) => storage.close()));

@@ -134,6 +134,8 @@ export interface Storage {
   attributes(uri: string): Promise<Attributes | undefined>;
   /** Sets all of them, and keeps the modification time. Does nothing where the storage has none. */
   setAttributes(uri: string, attributes: Attributes): Promise<void>;
+  /** Of a file. Faults: "missing", and "invalid" in an object store, where only a new object can have another time. */
+  setModifiedAt(uri: string, modifiedAt: number): Promise<void>;
   /**
    * Aborts the uploads at or below `root` that were begun before that time, by the server's clock, and never finished.
    * No listing shows them, and `remove` leaves them. Gives their number: 0 where the storage has no such thing.

@@ -87,8 +87,12 @@ export class WebHdfsStorage implements Storage {
       ...(blockSize ? { blocksize: String(blockSize) } : {}),
     };
     await this.#upload({ ...put(action, uri, query), signal }, content);
-    if (modifiedAt === undefined) return;
-    const setTime = put(action, uri, { op: "SETTIMES", modificationtime: String(modifiedAt) });
+    if (modifiedAt !== undefined) await this.setModifiedAt(uri, modifiedAt, signal);
+  }
+
+  async setModifiedAt(uri: string, modifiedAt: number, signal?: AbortSignal): Promise<void> {
+    checkModifiedAt(uri, modifiedAt);
+    const setTime = put(`set the time of ${uri}`, uri, { op: "SETTIMES", modificationtime: String(modifiedAt) });
     await this.#client.ask({ ...setTime, signal }, EMPTY_ANSWER);
   }
 

@@ -3,6 +3,7 @@ import type { TableName } from "../../libs/metastore/objects.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import { CYCLE_PREFIX } from "../../libs/state/cycles.ts";
 import type { Request } from "../../libs/state/layout.ts";
+import { ADOPTION_REASON, checkAdopted } from "./adoption.ts";
 import { type Context, markDirty } from "./context.ts";
 import type { CycleLog } from "./cycle-log.ts";
 import { outcomeOf } from "./cycle-outcome.ts";
@@ -31,6 +32,7 @@ export class Cycles {
   private readonly served: Set<string>;
   private readonly sweeps = new Set<Promise<void>>();
   private isSweepingAll = false;
+  private adoptedChecked: Promise<void> | undefined;
 
   constructor(
     private readonly context: Context,
@@ -95,6 +97,7 @@ export class Cycles {
     const unserved = new Map([...requests].filter(([id]) => !this.served.has(id)));
     for (const [id, request] of requests) {
       if (request.kind === "bootstrap") throw new BootstrapNeeded(request.reason);
+      if (request.kind === "adopt") throw new BootstrapNeeded(ADOPTION_REASON);
       if (request.kind === "recover") throw BootstrapNeeded.unlessForbidden(policy, request.reason);
       if (request.kind === "resync") {
         const changes = inScope(policy, request.name)
@@ -158,6 +161,8 @@ export class Cycles {
   private async cycle(only: TableName | null, requests: string[], signal: AbortSignal): Promise<void> {
     const { clock, outbox } = this.context;
     const { log, snapshots, stream } = this.parts;
+    this.adoptedChecked ??= checkAdopted(this.context, signal);
+    await this.adoptedChecked;
     const round = ++this.context.sweeps.round;
     await sweep(this.context, { round, only, except: await snapshots.notYetBegun(), signal });
     await stream.closeVanishedWriters(signal);

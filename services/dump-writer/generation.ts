@@ -12,13 +12,14 @@ import {
   type TailerCursor,
   tailerCursor,
 } from "../../libs/state/layout.ts";
+import { planStart } from "./adoption.ts";
 import type { Context, Needs } from "./context.ts";
 import { BootstrapNeeded } from "./interruptions.ts";
 
 const TAILER_POLL_MS = 100;
 const TAILER_PATIENCE_POLLS = 50;
 
-const ANSWERED_BY_BOOTSTRAP: Request["kind"][] = ["resync", "replay", "bootstrap", "recover"];
+const ANSWERED_BY_BOOTSTRAP: Request["kind"][] = ["resync", "replay", "bootstrap", "recover", "adopt"];
 
 export interface Tenure extends Needs {
   policy: Policy;
@@ -70,7 +71,8 @@ export async function beginGeneration(tenure: Tenure, reason: string, signal: Ab
   const { epoch } = await awaitTailer(tenure, identity, signal);
   // In this order: every event after the id is published after that position.
   const [eventsPosition, dumpsStart] = await Promise.all([bus.end("events", identity), bus.end("dumps", policy.name)]);
-  const eventId = await source.currentEventId();
+  const asked = requests.map(([, request]) => request);
+  const { eventId, adoption } = await planStart(source, asked, await source.currentEventId());
   const { open } = await source.transactions();
   const cursor: DumpCursor = {
     generation: clock.uniqueName(),
@@ -87,6 +89,7 @@ export async function beginGeneration(tenure: Tenure, reason: string, signal: Ab
     sweptAt: clock.now(),
     events: 0,
     dumpBytes: 0,
+    adoption,
   };
   await lease.commit([
     stored.dumpCursor.set(cursor),
@@ -100,11 +103,12 @@ export async function beginGeneration(tenure: Tenure, reason: string, signal: Ab
   return cursor;
 }
 
-/** Sends a generation's first batch. Returns the waits that it answers: its snapshots make a sweep needless. */
+/** Sends a generation's first batch. Returns the waits that it answers: its snapshots make a sweep needless.
+ * A take-over answers none, since its tables are marked only later. */
 export async function announceBootstrap({ log, outbox, policy, source, stored }: Context): Promise<string[]> {
-  const { eventId, reason } = outbox.cursor;
+  const { adoption, eventId, reason } = outbox.cursor;
   const requests = [...(await stored.requests.all())]
-    .filter(([, request]) => request.kind === "wait" && request.name === null)
+    .filter(([, request]) => !adoption && request.kind === "wait" && request.name === null)
     .map(([id]) => id);
   const databases = (await source.databaseNames()).filter((name) => inScope(policy, databaseName(name)));
   log.info({ eventId, databases: databases.length }, `Bootstrap. ${reason}`);

@@ -1,14 +1,14 @@
 import { chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
 import { isUnavailable } from "../../libs/async/retry.ts";
 import { cancellation, pause, unlessAborted } from "../../libs/async/signals.ts";
-import type { Delivery } from "../../libs/bus/bus.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
 import type { SourceEvent } from "../../libs/events/event.ts";
-import { eventCodec } from "../../libs/messages/codecs.ts";
+import { type EventRecord, eventCodec } from "../../libs/messages/codecs.ts";
 import { effectsOf } from "../../libs/rules/event-effects.ts";
 import { databaseName, keyOf } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import type { Listings } from "../../libs/state/layout.ts";
+import { earlierEvents } from "./adoption.ts";
 import { type Context, type Draft, markDirty } from "./context.ts";
 import { BootstrapNeeded, PolicyStopped } from "./interruptions.ts";
 import { BatchLister } from "./lister.ts";
@@ -58,9 +58,20 @@ export class Stream {
   /** Stops reading at `signal`; the batch under way goes on until `drain`. */
   async run(signal: AbortSignal, drain: AbortSignal): Promise<void> {
     const { bus, outbox } = this.context;
+    for await (const events of earlierEvents(this.context, signal)) {
+      const { epoch, eventsPosition: next } = outbox.cursor;
+      await this.inTurn(() =>
+        this.take(
+          events.map((event) => ({ event: { ...event, epoch }, next })),
+          drain,
+        ),
+      );
+    }
     for await (const deliveries of bus.follow("events", outbox.cursor.source, outbox.cursor.eventsPosition, signal)) {
       for (const chunk of chunksOf(deliveries, EVENTS_PER_BATCH)) {
-        if (!signal.aborted) await this.inTurn(() => this.take(chunk, drain));
+        if (signal.aborted) continue;
+        const records = chunk.map(({ value, next }) => ({ event: eventCodec.decode(value), next }));
+        await this.inTurn(() => this.take(records, drain));
       }
     }
   }
@@ -94,13 +105,12 @@ export class Stream {
     return this.turn;
   }
 
-  private async take(deliveries: Delivery[], signal: AbortSignal): Promise<void> {
+  private async take(records: { event: EventRecord; next: bigint }[], signal: AbortSignal): Promise<void> {
     const { outbox } = this.context;
     const events: SourceEvent[] = [];
     let { eventId, eventsPosition } = outbox.cursor;
     let interruption: Error | undefined;
-    for (const delivery of deliveries) {
-      const event = eventCodec.decode(delivery.value);
+    for (const { event, next } of records) {
       // A change of epoch is noticed in the state; until then this may be a tailer that has been replaced.
       if (event.epoch === outbox.cursor.epoch && event.id > eventId) {
         interruption = this.interruptionAt(event, eventId);
@@ -108,7 +118,7 @@ export class Stream {
         events.push(event);
         eventId = event.id;
       }
-      eventsPosition = delivery.next;
+      eventsPosition = next;
     }
     if (events.length > 0) await this.dump(events, { eventId, eventsPosition }, signal);
     if (interruption) throw interruption;

@@ -1,5 +1,6 @@
 import type { Lanes } from "../../libs/async/lanes.ts";
 import type { Owner } from "../../libs/rules/replica-objects.ts";
+import type { Adoption } from "../../libs/state/layout.ts";
 import type { RecentTables } from "./catalog/recent-tables.ts";
 import type { Copies } from "./files/copies.ts";
 import type { Urgency } from "./files/fetch.ts";
@@ -15,6 +16,8 @@ import type { Replays } from "./transactions/replays.ts";
 /** What the parts of one policy's applier share. Its target and storage are guarded: see guards.ts. */
 export interface Context extends Tenure {
   owner: Owner;
+  /** The generation's, if it is a take-over. */
+  adoption?: Adoption;
   ledger: Ledger;
   recentTables: RecentTables;
   brake: Brake;

@@ -54,7 +54,8 @@ export async function runGeneration(
   let outages = 0;
   const guarded = { ...tenure, ...guard(tenure, halt.signal, () => outages++) };
   try {
-    const context = await openContext(guarded, ledger, dump.source, await bus.end("copy-results", policy.name));
+    const opened = await openContext(guarded, ledger, dump.source, await bus.end("copy-results", policy.name));
+    const context = { ...opened, adoption: dump.adoption };
     const { brake, copies, replays } = context;
     const staging = new Staging(guarded.storage, config.staging, policy.name);
     const unguardedStaging = new Staging(tenure.storage, config.staging, policy.name);

@@ -41,6 +41,7 @@ const STORAGE_WRITES: Partial<Record<keyof Storage, Kind>> = {
   rename: "write",
   remove: "write",
   assemble: "write",
+  setModifiedAt: "write",
   setAttributes: "repeatable",
   abortUploads: "repeatable",
 };

@@ -67,6 +67,16 @@ export function describeDetails(bench: Bench): void {
     });
   });
 
+  it("gives a file another time, except in an object store", async () => {
+    const { storage } = bench;
+    await storage.write(at("file"), Buffer.from("x"), { modifiedAt: 1234 });
+    const { isObjectStore } = storage.traitsOf(at("file"));
+    if (isObjectStore) await expectFault(storage.setModifiedAt(at("file"), 5678), "invalid");
+    else await storage.setModifiedAt(at("file"), 5678);
+    await expectTime("file", isObjectStore ? 1234 : 5678);
+    await expectFault(storage.setModifiedAt(at("absent"), 5678), isObjectStore ? "invalid" : "missing");
+  });
+
   describe("attributes", () => {
     it("keeps a mode and the modification time, or keeps none", async () => {
       await bench.storage.write(at("tree/file"), Buffer.from("x"), { modifiedAt: 1234 });

@@ -176,6 +176,11 @@ export function createMemoryStorage(
       mustFind(uri).attributes = { ...attributes, acl: [...attributes.acl].sort() };
     },
 
+    async setModifiedAt(uri, modifiedAt) {
+      if (isObjectStore(uri)) fail("invalid", `${uri} is an object.`);
+      mustFind(uri).modifiedAt = modifiedAt;
+    },
+
     abortUploads: async () => 0,
     async close() {},
   };

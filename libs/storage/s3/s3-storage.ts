@@ -121,6 +121,10 @@ export class S3Storage implements Storage {
 
   async setAttributes(): Promise<void> {}
 
+  async setModifiedAt(uri: string): Promise<void> {
+    throw new StorageError("invalid", `The time of the object ${uri} cannot be changed.`, "Write it again.");
+  }
+
   async abortUploads(root: string, begunBefore: number): Promise<number> {
     return abortUploadsBelow(this.#placeOf(root), { action: `abort the unfinished uploads in ${root}` }, begunBefore);
   }

@@ -4,6 +4,7 @@ import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules
 import {
   describeOwner,
   isOwnedTable,
+  loadedByHiveThrough,
   numberIn,
   replicaDatabase,
   STAMP,
@@ -11,6 +12,7 @@ import {
   withoutBookkeeping,
 } from "../../../libs/rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
+import { refuseHiveReplica } from "../adoption/request.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot, Refused } from "../failures.ts";
 import type { Ledger } from "../state/ledger.ts";
@@ -102,6 +104,7 @@ export async function putDatabase(context: Context, source: Database): Promise<v
   const held = await target.database(name);
   if (held && sourceDatabaseOf(held, owner) !== sourceName) {
     databases.delete(sourceName);
+    if (loadedByHiveThrough(held) !== undefined) await refuseHiveReplica(context, sourceName, held);
     const other = describeOwner(held);
     if (other !== undefined || (await target.tableNames(name)).length > 0) {
       throw new Refused(

@@ -4,6 +4,7 @@ import { keyOf, nameOf } from "../../../libs/rules/names.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../../libs/rules/table-kind.ts";
 import { checkWithin } from "../../../libs/storage/links.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
+import { keepEqualFiles } from "../adoption/keep-equal-files.ts";
 import type { Work } from "../context.ts";
 import { keepAttributes } from "./attributes.ts";
 import { type CompareOptions, compare, type Difference, type Pairing } from "./compare.ts";
@@ -58,7 +59,9 @@ export function mirror(work: Work, order: MirrorOrder): Promise<boolean> {
     await checkWithin(storage, root, places);
     const compared = await mapConcurrently(pairings, DIRECTORIES_AT_ONCE, async (pairing) => {
       const spared = mayBeShared ? freshness.newerThan(pairing.to, reading) : [];
-      return spared.includes("") ? [] : [await compare(work, pairing, spared, order)];
+      if (spared.includes("")) return [];
+      const plan = await compare(work, pairing, spared, order);
+      return [work.policy.adopt ? { ...plan, copy: await keepEqualFiles(work, plan.copy) } : plan];
     });
     const plans = compared.flat();
     // Another table on the same directory may have changed its size.

@@ -2,6 +2,7 @@ import type { Change } from "../../../libs/messages/change.ts";
 import { databaseName, isTableName, keyOf, type Name } from "../../../libs/rules/names.ts";
 import { isNewer } from "../../../libs/rules/watermarks.ts";
 import { BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
+import { abortHiveReplays, adoptReplicas } from "../adoption/adopt.ts";
 import { applyOrBlame, blame, inFlight, withRetries } from "../attempt.ts";
 import {
   alterDatabase,
@@ -17,11 +18,15 @@ import { ownedFunctionsIn, putFunctions } from "../catalog/functions.ts";
 import { removalsIn } from "./removals.ts";
 import { interrupt, type Turn } from "./route-tables.ts";
 
-export async function routeBootstrap(turn: Turn, { databases, reason }: Change<"Bootstrap">): Promise<void> {
+export async function routeBootstrap(turn: Turn, { databases, reason, eventId }: Change<"Bootstrap">): Promise<void> {
+  if (turn.adoption) await adoptReplicas(turn, turn.adoption, databases, eventId);
   await findDatabases(turn);
+  // In any generation, since the one that took a database over may have ended before this.
+  if (turn.policy.adopt) await abortHiveReplays(turn);
   for (const database of new Set([...databases, ...turn.databases])) {
     const name = databaseName(database);
-    turn.ledger.markDirty(name, `${BOOTSTRAP_REASON} ${reason}`, { heirOf: [name] });
+    const goesByEvents = turn.adoption?.databases.includes(database) && turn.ledger.marks.has(keyOf(name));
+    if (!goesByEvents) turn.ledger.markDirty(name, `${BOOTSTRAP_REASON} ${reason}`, { heirOf: [name] });
   }
 }
 

@@ -25,6 +25,7 @@ export function describeReplays(fixture: Fixture): void {
       expect(await fixture.openReplay(fixture.replay(7n))).toBe(transaction);
       expect(await fixture.openReplay(fixture.replay(7n, "other"))).not.toBe(transaction);
       expect(await metastore.openTransactions()).toContainEqual({ id: transaction, ...REPLAY_OWNER });
+      expect((await metastore.replayedTransactions(fixture.replay(7n).scope)) ?? [7n]).toEqual([7n]);
       await metastore.commitReplay(fixture.replay(7n), []);
       expect(await fixture.openReplay(fixture.replay(7n))).toBeGreaterThan(transaction);
     });

@@ -45,6 +45,11 @@ export function createReader({ read }: Calls, identity: string, settings: Record
     openTransactions: read((server) =>
       transactionsThatAre(server, "open").map(([id, { user, host }]) => ({ id, user, host })),
     ),
+    replayedTransactions: read((server, scope: string) =>
+      transactionsThatAre(server, "open").flatMap(([, { replay }]) =>
+        replay?.scope === scope ? [replay.sourceTransaction] : [],
+      ),
+    ),
     transactionsLocking: read((server, name: TableName) =>
       transactionsThatAre(server, "open").flatMap(([id, { locked }]) => (locked.has(fullName(name)) ? [id] : [])),
     ),
