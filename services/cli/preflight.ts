@@ -1,28 +1,24 @@
 import type { Config, Policy } from "../../libs/config/config.ts";
+import { ADD_LISTENER, readListeners } from "../../libs/doctor/listener.ts";
+import { ONE_METASTORE } from "../../libs/doctor/metastores.ts";
 import { SkepError, UsageError } from "../../libs/errors/errors.ts";
 import type { MetastoreReader } from "../../libs/metastore/metastore.ts";
 import type { Storage } from "../../libs/storage/storage.ts";
 
-const LISTENER = "org.apache.hive.hcatalog.listener.DbNotificationListener";
-const LISTENER_KEYS = ["hive.metastore.transactional.event.listeners", "hive.metastore.event.listeners"];
-
 /** Without the listener the log stays empty, which looks just like a source that nobody writes to. */
 export async function checkSource(config: Config, source: MetastoreReader): Promise<void> {
   await source.currentEventId();
-  const listeners = await Promise.all(LISTENER_KEYS.map((key) => source.setting(key)));
-  if (listeners.some((names) => /DbNotificationListener/.test(names ?? ""))) return;
+  const { isTransactional, isPlain } = await readListeners((key) => source.setting(key));
+  if (isTransactional || isPlain) return;
   throw new SkepError(
     `The metastore at ${config.source.uris.join(", ")} (source.metastore) keeps no notification log.`,
-    `Set ${LISTENER_KEYS[0]} to ${LISTENER} in its hive-site.xml, and restart it.`,
+    ADD_LISTENER,
   );
 }
 
 export async function checkDistinct(source: MetastoreReader, target: MetastoreReader): Promise<void> {
   if ((await source.identity()) !== (await target.identity())) return;
-  throw new UsageError(
-    "source.metastore and target.metastore lead to one metastore database.",
-    "Point the target at the other warehouse. If that began as a copy, give it a new guid in METASTORE_DB_PROPERTIES.",
-  );
+  throw new UsageError(ONE_METASTORE.problem, ONE_METASTORE.remedy);
 }
 
 export async function checkStorage(config: Config, policies: Policy[], storage: Storage): Promise<void> {

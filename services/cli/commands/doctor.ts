@@ -1,0 +1,87 @@
+import type { Command } from "commander";
+import { cancellation } from "../../../libs/async/signals.ts";
+import type { Config } from "../../../libs/config/config.ts";
+import type { Status } from "../../../libs/doctor/finding.ts";
+import type { Result } from "../../../libs/doctor/run-checks.ts";
+import type { Log } from "../../../libs/log/log.ts";
+import { parseTimeout, policiesNamed, settingsOf } from "../arguments.ts";
+import { withConnections } from "../connections.ts";
+import { count, print, printJson } from "../output.ts";
+
+const DEFAULT_TIMEOUT = "30s";
+
+interface Options {
+  hiveSite?: string;
+  timeout: string;
+  json?: boolean;
+}
+
+const LABELS: Record<Status, string> = {
+  ok: "ok",
+  warning: "warning",
+  failure: "FAILURE",
+  "not-checked": "not checked",
+};
+
+async function examine(
+  settings: { config: Config; log: Log },
+  name: string | undefined,
+  options: Options,
+): Promise<Result[]> {
+  const policies = policiesNamed(settings.config, name);
+  const limitMs = parseTimeout(options.timeout);
+  const [{ storeChecks, warehouseChecks }, { openProbes }, { runChecks }, { readSiteFiles }] = await Promise.all([
+    import("../../../libs/doctor/checks.ts"),
+    import("../../../libs/doctor/probes.ts"),
+    import("../../../libs/doctor/run-checks.ts"),
+    import("../../../libs/hadoop/site-file.ts"),
+  ]);
+  const hiveSite = options.hiveSite === undefined ? undefined : readSiteFiles([options.hiveSite], process.env);
+
+  return withConnections(settings, async (connections) => {
+    const { clock, config, log } = connections.basics;
+    const [source, target] = [await connections.metastore("source"), await connections.metastore("target")];
+    const [storage, probes, done] = [await connections.storage(), openProbes(config), cancellation()];
+    const setup = { config, policies, clock, hiveSite, source, target, storage, probes };
+    const results = await runChecks(
+      [...warehouseChecks(setup), ...storeChecks(setup, log, done.signal)],
+      clock,
+      limitMs,
+    );
+    done.abort();
+    await probes.close();
+    return results;
+  });
+}
+
+function describe(results: Result[]): string[] {
+  const width = Math.max(...results.map(({ check }) => check.length));
+  const total = (wanted: Status): number => results.filter(({ status }) => status === wanted).length;
+  const row = (label: string, check: string, text: string): string =>
+    `${label.padEnd(LABELS["not-checked"].length)}  ${check.padEnd(width)}  ${text.replaceAll("\n", "\\n")}`;
+  return [
+    ...results.flatMap(({ status, check, message, fix }) => [
+      row(LABELS[status], check, message),
+      ...(fix ? [row("", "", `Fix: ${fix}`)] : []),
+    ]),
+    "",
+    `${count(total("failure"), "failure")}, ${count(total("warning"), "warning")}, ${total("not-checked")} not checked, ${total("ok")} ok.`,
+  ];
+}
+
+export function registerDoctor(program: Command): void {
+  program
+    .command("doctor")
+    .description("Check the set-up, without writing anything, and print the fix for each fault")
+    .argument("[policy]", "only this policy")
+    .option("--hive-site <file>", "a source HiveServer2's hive-site.xml, to compare with the metastore's settings")
+    .option("--timeout <duration>", "the limit on each check", DEFAULT_TIMEOUT)
+    .option("--json", "print the results as JSON")
+    .action(async (name: string | undefined, options: Options, command: Command) => {
+      const checks = await examine(settingsOf(command), name, options);
+      const passed = checks.every(({ status }) => status !== "failure");
+      if (options.json) printJson({ passed, checks });
+      else print(...describe(checks));
+      if (!passed) process.exitCode = 1;
+    });
+}

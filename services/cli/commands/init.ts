@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import type { Command } from "commander";
+import { parse } from "yaml";
+import type { Config } from "../../../libs/config/config.ts";
+import { parseConfig } from "../../../libs/config/load-config.ts";
+import { UsageError } from "../../../libs/errors/errors.ts";
+import { configText, GUESS } from "../../../libs/init/config-text.ts";
+import { learn } from "../../../libs/init/learn.ts";
+import { createLog } from "../../../libs/log/log.ts";
+import { withConnections } from "../connections.ts";
+import { count, print } from "../output.ts";
+import { checkDistinct } from "../preflight.ts";
+
+const DEFAULT_FILE = "skep.yaml";
+const STANDARD_OUTPUT = "-";
+
+interface Options {
+  output?: string;
+  database?: string[];
+  force?: boolean;
+  config?: string;
+}
+
+/** The arguments as a config, so that they are checked by its rules. Its directories are never used. */
+function outlineOf(source: string, target: string, databases = ["*"]): Config {
+  // A list may be pasted from hive.metastore.uris.
+  const sideOf = (addresses: string): object => ({ metastore: addresses.split(",").map((uri) => uri.trim()) });
+  const policies = { main: { databases, externalBaseDir: "file:///replica" } };
+  return parseConfig(
+    { source: sideOf(source), target: sideOf(target), staging: "file:///staging", policies },
+    "init",
+    {},
+  );
+}
+
+function alreadyThere(file: string): UsageError {
+  return new UsageError(`${file} exists.`, "Choose another with --output, or replace it with --force.");
+}
+
+async function save(file: string, text: string, force = false): Promise<void> {
+  await writeFile(file, text, { flag: force ? "w" : "wx" }).catch(({ code }: NodeJS.ErrnoException) => {
+    if (code === "EEXIST") throw alreadyThere(file);
+    throw new UsageError(
+      `Cannot write ${file} (${code}).`,
+      "Give --output a file in a directory that you may write in.",
+    );
+  });
+}
+
+function nextSteps(file: string, text: string): string[] {
+  const guesses = text.split(`# ${GUESS}`).length - 1;
+  const word = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
+  const option = file === DEFAULT_FILE && !process.env.SKEP_CONFIG ? "" : ` --config ${word}`;
+  return [
+    guesses > 0 ? `Check the ${count(guesses, "line")} marked ${GUESS}, then:` : "Next:",
+    `  skep doctor${option}  # checks the set-up`,
+    `  skep plan${option}    # lists what would be copied`,
+    `  skep sync${option}    # copies it`,
+  ];
+}
+
+async function init(sourceUris: string, targetUris: string, options: Options): Promise<void> {
+  const file = options.output ?? options.config ?? DEFAULT_FILE;
+  if (file !== STANDARD_OUTPUT && !options.force && existsSync(file)) throw alreadyThere(file);
+  const config = outlineOf(sourceUris, targetUris, options.database);
+  const text = await withConnections({ config, log: createLog("error") }, async (connections) => {
+    const [source, target] = [await connections.metastore("source"), await connections.metastore("target")];
+    await checkDistinct(source, target);
+    return configText(await learn(config, source, target));
+  });
+  parseConfig(parse(text), "What the metastores say gives no usable config", {});
+
+  if (file === STANDARD_OUTPUT) {
+    process.stdout.write(text);
+    process.stderr.write(`Save this as ${DEFAULT_FILE}. ${nextSteps(DEFAULT_FILE, text).join("\n")}\n`);
+    return;
+  }
+  await save(file, text, options.force);
+  print(`Wrote ${file}. ${nextSteps(file, text).join("\n")}`);
+}
+
+export function registerInit(program: Command): void {
+  program
+    .command("init")
+    .description("Write a commented config from two metastore addresses")
+    .argument("<source>", "the metastore to copy from, as thrift://host:9083; several with commas between")
+    .argument("<target>", "the metastore to copy to")
+    .option("--output <file>", `where to write it, or - for standard output (default: --config, or ./${DEFAULT_FILE})`)
+    .option("--database <name...>", "copy only these; * stands for any text (default: all)")
+    .option("--force", "replace the file if it exists")
+    .action((source: string, target: string, _, command: Command) => init(source, target, command.optsWithGlobals()));
+}
