@@ -27,8 +27,8 @@ function once<Value>(read: () => Promise<Value>): () => Promise<Value> {
   };
 }
 
-function check(name: string, needs: Check[], run: Check["run"]): Check {
-  return { name, needs, run };
+function check(name: string, needs: Check[], run: Check["run"], server?: string): Check {
+  return { name, needs, run, server };
 }
 
 export function warehouseChecks(setup: Setup): Check[] {
@@ -38,16 +38,16 @@ export function warehouseChecks(setup: Setup): Check[] {
   const sourceVersion = once(() => probes.version("source"));
   const [sourceRoots, targetRoots] = [once(() => readRoots(setup.source)), once(() => readRoots(setup.target))];
 
-  const source = check("source", [], () => checkConnection(setup, "source"));
-  const target = check("target", [], () => checkConnection(setup, "target"));
+  const source = check("source", [], () => checkConnection(setup, "source"), config.source.uris.join(" or "));
+  const target = check("target", [], () => checkConnection(setup, "target"), config.target.uris.join(" or "));
   const both = [source, target];
   const notifications = check("notifications", [source], () => checkNotifications(setup));
   const servers = (side: Side, connection: Check): Check[] =>
     config[side].uris.length === 1
       ? []
-      : config[side].uris.map((uri) => check("servers", [connection], () => checkServer(setup, side, uri)));
+      : config[side].uris.map((uri) => check("servers", [connection], () => checkServer(setup, side, uri), uri));
   const writable = (label: string, uri: string): Check =>
-    check("target-storage", [], async () => [await checkWritable(setup, label, uri)]);
+    check("target-storage", [], async () => [await checkWritable(setup, label, uri)], `the storage of ${uri}`);
 
   return [
     ...both,
@@ -73,13 +73,15 @@ export function warehouseChecks(setup: Setup): Check[] {
     check("target-storage", both, async () => checkWarehouse(setup, await sample(), await targetRoots())),
     check("target-storage", [], async () => checkAttributes(setup)),
     ...[...config.storage].flatMap(([fileSystem, entry]) =>
-      "webhdfs" in entry ? check("datanodes", [], () => checkDataNodes(setup, fileSystem)) : [],
+      "webhdfs" in entry
+        ? check("datanodes", [], () => checkDataNodes(setup, fileSystem), `the NameNode or a DataNode of ${fileSystem}`)
+        : [],
     ),
     check("roots", both, async () =>
       checkRoots(setup, await sample(), { source: await sourceRoots(), target: await targetRoots() }),
     ),
     check("clocks", [notifications], async () => checkSourceClock(clock, await recent())),
-    ...(config.storage.size > 0 ? [check("clocks", [], () => checkStorageClocks(setup))] : []),
+    ...(config.storage.size > 0 ? [check("clocks", [], () => checkStorageClocks(setup), "a storage server")] : []),
   ];
 }
 
@@ -87,15 +89,17 @@ export function warehouseChecks(setup: Setup): Check[] {
 export function storeChecks(setup: Setup, log: Log, signal: AbortSignal): Check[] {
   const { store, namespace } = setup.config;
   if (store.kind === "embedded") return [check("store", [], () => checkStoreDirectory(store.directory))];
+  const topics: Check["run"] = async () => {
+    const { inspectKafka } = await import("../bus/kafka-inspect.ts");
+    return judgeTopics(setup, store.kafka, await inspectKafka({ config: store.kafka, namespace, log }, signal));
+  };
+  const redis: Check["run"] = async () => {
+    const { openRedis } = await import("../state/redis-connection.ts");
+    const connection = await openRedis(store.redis.url, log);
+    return checkRedis(connection, setup.clock).finally(connection.close);
+  };
   return [
-    check("topics", [], async () => {
-      const { inspectKafka } = await import("../bus/kafka-inspect.ts");
-      return judgeTopics(setup, store.kafka, await inspectKafka({ config: store.kafka, namespace, log }, signal));
-    }),
-    check("redis", [], async () => {
-      const { openRedis } = await import("../state/redis-connection.ts");
-      const connection = await openRedis(store.redis.url, log);
-      return checkRedis(connection, setup.clock).finally(connection.close);
-    }),
+    check("topics", [], topics, `Kafka at ${store.kafka.brokers.join(", ")}`),
+    check("redis", [], redis, "Redis"),
   ];
 }

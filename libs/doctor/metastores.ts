@@ -26,9 +26,9 @@ export function judgeVersions(versions: Record<Side, ServerVersion>): Finding[] 
   });
   if (findings.length === 0 && target.generation < source.generation) {
     findings.push(
-      warning(
-        `The target, Hive ${target.name}, is older than the source, Hive ${source.name}, and may not read all its tables.`,
-        "Upgrade the target, or query each kind of table there after a sync.",
+      failure(
+        `The target, Hive ${target.name}, cannot read all that the source, Hive ${source.name}, writes.`,
+        `Use a target of Hive ${source.generation} or newer.`,
       ),
     );
   }

@@ -5,6 +5,8 @@ import { describeSpan, type Finding, failureFrom, notChecked, withoutCredentials
 
 export interface Check {
   name: string;
+  /** Whom it asks, for the message if no answer comes. */
+  server?: string;
   /** It starts once these have ended, and not at all if one failed: one dead server is one failure. */
   needs?: Check[];
   run(): Promise<Finding[]>;
@@ -13,10 +15,15 @@ export interface Check {
 export type Result = Finding & { check: string };
 
 /** The work goes on unheeded after the limit, until its connection is closed. */
-export async function within<Value>(clock: Clock, limitMs: number, work: Promise<Value>): Promise<Value> {
+export async function within<Value>(
+  clock: Clock,
+  limitMs: number,
+  work: Promise<Value>,
+  server?: string,
+): Promise<Value> {
   const limit = cancellation();
   const late = new UnavailableError(
-    `No answer came within ${describeSpan(limitMs)}.`,
+    `No answer came${server ? ` from ${server}` : ""} within ${describeSpan(limitMs)}.`,
     "Check the server's load and any firewall on the way to it, or raise --timeout.",
   );
   void pause(clock, limitMs, limit.signal).then(() => limit.abort(late));
@@ -33,7 +40,7 @@ export async function runChecks(checks: Check[], clock: Clock, limitMs: number):
       if (!isMet) return [notChecked(`It needs ${need.name} to pass.`)];
     }
     try {
-      return await within(clock, limitMs, check.run());
+      return await within(clock, limitMs, check.run(), check.server);
     } catch (error) {
       return [failureFrom(error)];
     }

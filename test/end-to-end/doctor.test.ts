@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import kafkajs from "kafkajs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -162,6 +164,25 @@ describe("set-ups, each broken in a different way: the doctor names the fault an
         new RegExp(`^warning dml-events: .*orders \\(transaction ${transaction}\\).*dml.events to true`),
       ),
     });
+  });
+
+  test("servers that never answer", async () => {
+    const silent = createServer((socket) => socket.resume().on("error", () => {}));
+    await once(silent.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void silent.close());
+    const address = `127.0.0.1:${(silent.address() as AddressInfo).port}`;
+    const bucket = { ...storage?.[s3.roots.target], endpoint: `http://${address}` };
+    const settings = {
+      source: { metastore: `thrift://${address}` },
+      kafka: { brokers: [address] },
+      storage: { ...storage, [s3.roots.target]: bucket },
+    };
+    const { code, faults, lines } = await doctor({}, settings, "--timeout", "3s");
+    expect(code).toBe(1);
+    expect(faults).toEqual(
+      expect.arrayContaining(matching(/^failure source: No answer came from thrift/, /^failure topics: .*from Kafka/)),
+    );
+    expect(lines).toContainEqual(expect.stringMatching(/^not-checked listener: It needs source/));
   });
 
   test("a metastore with the wrong kind of listener, a short retention and a guarded log", async () => {

@@ -82,6 +82,7 @@ export function registerDoctor(program: Command): void {
       const passed = checks.every(({ status }) => status !== "failure");
       if (options.json) printJson({ passed, checks });
       else print(...describe(checks));
-      if (!passed) process.exitCode = 1;
+      // A check that ran out of time may still be retrying, for a minute in the case of S3.
+      process.stdout.write("", () => process.exit(passed ? 0 : 1));
     });
 }

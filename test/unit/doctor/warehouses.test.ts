@@ -23,7 +23,7 @@ test("a sound set-up has no faults", async () => {
 
 test.each([
   ["refuses", () => Promise.reject(new UnavailableError("It is down.", "Start it.")), "It is down."],
-  ["is silent", () => new Promise<never>(() => {}), "No answer came within 30s."],
+  ["is silent", () => new Promise<never>(() => {}), "No answer came from thrift://source:9083 within 30s."],
 ])("a source that %s is one failure, and what does not need it is still checked", async (_, answer, message) => {
   const { setup, results } = await fakeSetup();
   setup.source = { ...setup.source, databaseNames: answer };
@@ -54,6 +54,12 @@ test("Hive 3 goes by the ordinary retention, and Hive 2 is no target", async () 
   expect(await faults()).toMatch(
     /^versions failure: The target is Hive 2.x.*\nretention warning: .*for 24h.*4d or more/,
   );
+});
+
+test("a target may not be older than its source", async () => {
+  const { setup, faults } = await fakeSetup();
+  setup.probes.version = async (side) => ({ generation: side === "source" ? 4 : 3, name: side });
+  expect(await faults()).toMatch(/^versions failure: .*Use a target of Hive 4/);
 });
 
 test("each of several servers must be the same metastore, and have the listener", async () => {
