@@ -4,8 +4,10 @@ import { Command, CommanderError, Option } from "commander";
 import { SkepError, UsageError } from "../../libs/errors/errors.ts";
 import { LOG_LEVELS } from "../../libs/log/log.ts";
 import { registerDemo } from "./commands/demo.ts";
+import { registerDoctor } from "./commands/doctor.ts";
 import { registerFiles } from "./commands/files.ts";
 import { registerHistory } from "./commands/history.ts";
+import { registerInit } from "./commands/init.ts";
 import { registerPause } from "./commands/pause.ts";
 import { registerRebootstrap } from "./commands/rebootstrap.ts";
 import { registerReplay } from "./commands/replay.ts";
@@ -42,6 +44,8 @@ const program = new Command("skep")
   .exitOverride();
 
 for (const register of [
+  registerInit,
+  registerDoctor,
   registerRun,
   registerSyncAndWait,
   registerStatus,
