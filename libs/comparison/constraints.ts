@@ -6,7 +6,12 @@ import type { Difference } from "./difference.ts";
 import type { Sides } from "./sides.ts";
 
 /** Hive logs nothing for a constraint that goes along with its column or its parent's key, so a sweep removes it. */
-async function wentUnlogged({ source }: Sides, table: Table, held: Constraints, parents: TableName[]): Promise<boolean> {
+async function wentUnlogged(
+  { source }: Sides,
+  table: Table,
+  held: Constraints,
+  parents: TableName[],
+): Promise<boolean> {
   const columns = [...(table.sd?.cols ?? []), ...(table.partitionKeys ?? [])].map(({ name }) => name);
   const rows = CONSTRAINT_KINDS.flatMap((kind): { column?: string }[] => held[kind] ?? []);
   if (rows.some(({ column }) => column && !columns.includes(column))) return true;

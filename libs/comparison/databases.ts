@@ -78,7 +78,10 @@ function aboutFunction(name: string, how: string): Difference {
   return { aspect: "functions", partition: "", reason: `The function ${name} ${how} on the target.`, isSwept: true };
 }
 
-async function compareFunctions(sides: Sides, { name, onTarget, source, replica }: DatabasePair): Promise<Difference[]> {
+async function compareFunctions(
+  sides: Sides,
+  { name, onTarget, source, replica }: DatabasePair,
+): Promise<Difference[]> {
   const [found, held] = await Promise.all([sides.source.functions(name), sides.target.functions(onTarget)]);
   const owned = replica ? ownedFunctionsIn(replica) : [];
   const present = new Map(held.map((one) => [one.functionName, one]));
@@ -108,5 +111,8 @@ export async function compareDatabase(sides: Sides, pair: DatabasePair): Promise
   const functions = await compareFunctions(sides, pair).catch((error: unknown) => [obstacleOf(error, "functions", "")]);
   if (!replica) return [{ ...about, action: "create", reason: "It is missing on the target." }, ...functions];
   const reasons = databaseDifferences(replicaDatabase(source, onTarget, sides.owner, replica), replica);
-  return [...reasons.map((reason): Difference => ({ ...about, aspect: "definition", action: "alter", reason })), ...functions];
+  return [
+    ...reasons.map((reason): Difference => ({ ...about, aspect: "definition", action: "alter", reason })),
+    ...functions,
+  ];
 }

@@ -1,5 +1,5 @@
-import { messageOf, SkepError } from "../errors/errors.ts";
 import { isUnavailable } from "../async/retry.ts";
+import { messageOf, SkepError } from "../errors/errors.ts";
 import type { Name } from "../rules/names.ts";
 
 export type Aspect = "object" | "definition" | "constraints" | "functions" | "write-ids" | "files" | "content";

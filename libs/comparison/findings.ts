@@ -24,6 +24,8 @@ export interface Look {
   name: Name;
   finding: Finding;
   verdicts: Set<Verdict>;
+  /** It is known to differ, and nothing on its way is known to put that right. */
+  needsRepair: boolean;
   /** Those that differ; undefined if they are too many. */
   partitions: Set<string> | undefined;
   /** Keys for `stored.suspects`: of what differs in content alone. */
@@ -36,12 +38,13 @@ const rankOf = ({ verdict }: { verdict: Verdict }): number => VERDICTS.indexOf(v
 export async function lookAt({ name, differences }: Visit): Promise<Look | undefined> {
   let shown: Finding["differences"] = [];
   let count = 0;
-  let isWhole = false;
+  let [isWhole, needsRepair] = [false, false];
   const [verdicts, partitions, suspects] = [new Set<Verdict>(), new Set<string>(), new Set<string>()];
   for await (const some of differences) {
     for (const { verdict, aspect, partition, reason, attachment, obstacle } of some) {
       count++;
       verdicts.add(verdict);
+      needsRepair ||= verdict === "drift" || (verdict === "unknown" && obstacle === undefined);
       shown.push({ verdict, aspect, partition: partition || null, reason });
       // Then its partitions were not compared with a replica's, or not all of them.
       isWhole ||= partition === "" && (aspect === "object" || obstacle !== undefined);
@@ -53,7 +56,14 @@ export async function lookAt({ name, differences }: Visit): Promise<Look | undef
   const [worst] = shown;
   if (worst === undefined) return undefined;
   const finding = { name: keyOf(name), verdict: worst.verdict, differences: shown, more: count - shown.length };
-  return { name, finding, verdicts, partitions: isWhole || partitions.size > MAX_PARTITIONS ? undefined : partitions, suspects };
+  return {
+    name,
+    finding,
+    verdicts,
+    needsRepair,
+    partitions: isWhole || partitions.size > MAX_PARTITIONS ? undefined : partitions,
+    suspects,
+  };
 }
 
 /** For drift that one look found, and none could confirm. */
@@ -64,5 +74,5 @@ export function unconfirmed(look: Look): Look {
       : one,
   );
   const verdict = look.finding.verdict === "drift" ? "unknown" : look.finding.verdict;
-  return { ...look, finding: { ...look.finding, verdict, differences } };
+  return { ...look, needsRepair: false, finding: { ...look.finding, verdict, differences } };
 }

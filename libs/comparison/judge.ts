@@ -1,13 +1,12 @@
 import { databaseName, keyOf, type Name } from "../rules/names.ts";
 import { scopeFingerprint } from "../rules/scope.ts";
-import { type PolicyState, policyState } from "../state/layout.ts";
+import { STUCK_AFTER_FAILURES } from "../rules/stuck.ts";
+import { type PolicyState, policyState, type Request } from "../state/layout.ts";
 import type { Difference } from "./difference.ts";
 import { RecentEvents } from "./recent-events.ts";
 import type { Sides } from "./sides.ts";
 
 /** Tells lag, which the stream explains, from drift, which it does not. */
-
-const STUCK_AFTER_FAILURES = 3;
 
 /** Worst first. */
 export const VERDICTS = ["refused", "drift", "stuck", "unknown", "lag"] as const;
@@ -33,17 +32,17 @@ export interface Position {
   sweptAt: number | undefined;
 }
 
-async function lastSweep({ cycles }: PolicyState): Promise<number | undefined> {
-  const ended = [...(await cycles.all()).values()].filter(
-    ({ state, endedAt }) => endedAt !== null && (state === "succeeded" || state === "failed"),
+/** When the latest cycle began whose sweep has been loaded. Its record is closed a little after that. */
+async function lastSweep({ cycles }: PolicyState, requests: Map<string, Request>): Promise<number | undefined> {
+  const swept = [...(await cycles.all())].filter(([id, { state, dumpedAt }]) =>
+    state === "running" ? ["reached", "answered"].includes(requests.get(id)?.kind ?? "") : dumpedAt !== null,
   );
-  return ended.length > 0 ? ended.reduce((latest, { startedAt }) => Math.max(latest, startedAt), 0) : undefined;
+  return swept.length > 0 ? swept.reduce((latest, [, { startedAt }]) => Math.max(latest, startedAt), 0) : undefined;
 }
 
 export class Judge {
   private readonly stored: PolicyState;
   private events: RecentEvents | undefined;
-  private sweep: { at: Promise<number | undefined>; cursor: number | undefined } | undefined;
 
   constructor(private readonly sides: Sides) {
     this.stored = policyState(sides.state, sides.policy.name);
@@ -54,10 +53,10 @@ export class Judge {
     const { owner, policy, source } = this.sides;
     const { stored } = this;
     // In the order in which work moves through them, so that none is missed on its way.
-    const requests = [...(await stored.requests.all()).values()];
+    const byId = await stored.requests.all();
+    const requests = [...byId.values()];
+    const sweptAt = await lastSweep(stored, byId);
     const dump = await stored.dumpCursor.get();
-    if (this.sweep?.cursor !== dump?.sweptAt || !this.sweep) this.sweep = { at: lastSweep(stored), cursor: dump?.sweptAt };
-    const sweptAt = await this.sweep.at;
     const load = await stored.loadCursor.get();
     const [inFlight, replays] = await Promise.all([stored.inFlight.all(), stored.replays.all()]);
     const dirty = await stored.dirty.all();
@@ -94,7 +93,8 @@ export class Judge {
   async judge(position: Position, name: Name, differences: Difference[]): Promise<Judged[]> {
     if (differences.length === 0) return [];
     const { loaded, isStartingOver, busy, stuck, replayed, sweptAt } = position;
-    const all = (verdict: Verdict): Judged[] => differences.map((one) => ({ ...one, verdict: one.obstacle ?? verdict }));
+    const all = (verdict: Verdict): Judged[] =>
+      differences.map((one) => ({ ...one, verdict: one.obstacle ?? verdict }));
     const keys = [keyOf(name), keyOf(databaseName(name.database))];
     if (loaded === undefined) return all("unknown");
     if (keys.some((key) => stuck.has(key))) return all("stuck");

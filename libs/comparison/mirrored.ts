@@ -57,7 +57,10 @@ async function withTimes(
 export function explainMissing(location: string): (error: unknown) => never {
   return (error) => {
     if (!hasFault(error, "missing")) throw error;
-    throw new SkepError(`${location} or a directory in it is missing on the source.`, "Make it, or drop what points to it.");
+    throw new SkepError(
+      `${location} or a directory in it is missing on the source.`,
+      "Make it, or drop what points to it.",
+    );
   };
 }
 

@@ -55,7 +55,9 @@ async function repoint<Stored extends Table | Partition>(
     places.set(uri, await sides.externalPlaceOf(uri));
     if (attachments.has(uri)) continue;
     attachments.add(uri);
-    differences.push(...(await compareAttachment(sides, partition, uri).catch((error) => [obstacleOf(error, "files", partition)])));
+    differences.push(
+      ...(await compareAttachment(sides, partition, uri).catch((error) => [obstacleOf(error, "files", partition)])),
+    );
   }
   return [withSchemaFilesAt(object, (uri) => places.get(uri) ?? uri), differences];
 }
@@ -68,7 +70,9 @@ async function compareDirectory(
 ): Promise<Difference[]> {
   if (kindOf(source) === "view") return [];
   if (!from) throw new SkepError("It has no location on the source.", "Set one, or drop it.");
-  return ids ? compareTransactional(sides, { partition, from, to }, ids) : compareMirrored(sides, { partition, from, to });
+  return ids
+    ? compareTransactional(sides, { partition, from, to }, ids)
+    : compareMirrored(sides, { partition, from, to });
 }
 
 function altered(partition: string, reasons: string[]): Difference[] {
@@ -101,7 +105,12 @@ async function comparePartition(
   const from = found.sd?.location;
   const to = await placeOf(sides, subject, partition, from);
   const [repointed, attachments] = await repoint(sides, subject, partition, found);
-  const wanted = replicaPartition(source, repointed, { name: onTarget, partitionName: partition, location: to, eventId: 0n });
+  const wanted = replicaPartition(source, repointed, {
+    name: onTarget,
+    partitionName: partition,
+    location: to,
+    eventId: 0n,
+  });
   const own = held ? altered(partition, partitionDifferences(wanted, held)) : [missing(source, partition)];
   if (ids && held && isMisplaced(wanted, held)) return [...own, ...attachments];
   // What an earlier partition of a transactional table left is removed, not used.
@@ -124,9 +133,9 @@ async function* comparePartitions(sides: Sides, subject: Subject, only?: Set<str
     const both = found.map((all) => new Map(all.map((one) => [partitionNameIn(source, one), one])));
     const compared = names.map((partition) => {
       const pair = both.map((side) => side.get(partition));
-      return inTurn(sides.directorySlots, sides.signal, () => comparePartition(sides, subject, partition, pair, ids)).catch(
-        (error: unknown) => [obstacleOf(error, "files", partition)],
-      );
+      return inTurn(sides.directorySlots, sides.signal, () =>
+        comparePartition(sides, subject, partition, pair, ids),
+      ).catch((error: unknown) => [obstacleOf(error, "files", partition)]);
     });
     yield (await Promise.all(compared)).flat();
   }
@@ -137,10 +146,15 @@ async function* compareReplica(sides: Sides, subject: Subject, only?: Set<string
   const from = source.sd?.location;
   const to = await placeOf(sides, subject, "", from);
   const [repointed, attachments] = await repoint(sides, subject, "", source);
-  const ids = kindOf(source) === "transactional" ? await readWriteIds(sides, nameOf(source), replica && onTarget) : undefined;
+  const ids =
+    kindOf(source) === "transactional" ? await readWriteIds(sides, nameOf(source), replica && onTarget) : undefined;
   yield attachments;
   if (replica) {
-    const wanted = replicaTable(repointed, { name: onTarget, location: to, policy: sides.policy.name, eventId: 0n }, replica);
+    const wanted = replicaTable(
+      repointed,
+      { name: onTarget, location: to, policy: sides.policy.name, eventId: 0n },
+      replica,
+    );
     yield [
       ...altered("", tableDifferences(wanted, replica)),
       ...(ids ? compareWriteIds(ids) : []),
@@ -149,7 +163,9 @@ async function* compareReplica(sides: Sides, subject: Subject, only?: Set<string
   }
   if (isPartitioned(source)) yield* comparePartitions(sides, subject, only);
   else if (!only || only.has("")) {
-    yield inTurn(sides.directorySlots, sides.signal, () => compareDirectory(sides, subject, { partition: "", from, to }, ids));
+    yield inTurn(sides.directorySlots, sides.signal, () =>
+      compareDirectory(sides, subject, { partition: "", from, to }, ids),
+    );
   }
 }
 
@@ -165,7 +181,9 @@ export async function* compareTable(sides: Sides, pair: TablePair, only?: Set<st
   if (source === undefined) return yield held ? [surplus("")] : [];
   const replica = held && isReplicaOf(held, source) ? held : undefined;
   if (held && !replica) {
-    yield [{ aspect: "object", partition: "", action: "replace", reason: "The target has an earlier table of that name." }];
+    yield [
+      { aspect: "object", partition: "", action: "replace", reason: "The target has an earlier table of that name." },
+    ];
   }
   if (!held) yield [missing(source, "")];
   try {

@@ -14,13 +14,15 @@ const MAX_WAITING = 10_000;
 const STREAM_WAIT_MS = 5_000;
 const POLL_MS = 100;
 
+export type Drift = Pick<Look, "name" | "suspects">;
+
 export interface VerifyOptions {
   signal: AbortSignal;
   /** Only these. A database stands for its tables too. */
   names?: Name[];
   checksums?: boolean;
-  /** Hears of each name that has drifted, however many there are. `suspects` are keys for `stored.suspects`. */
-  onDrift?(name: Name, suspects: string[]): Promise<void>;
+  /** Hears of each name that needs a repair, however many there are. */
+  onDrift?(drift: Drift): void;
 }
 
 /** As `skep verify --json` prints it. */
@@ -62,7 +64,7 @@ async function letStreamPass({ clock, policy, signal, source, state }: Sides, lo
  * Looks again at what differed. Lag may have passed by then, and shown drift behind it. Drift counts only when two
  * looks find it, since a compaction or a snapshot can fall between the readings of one and leave no event.
  */
-async function lookAgain(sides: Sides, judge: Judge, first: Look[], conclude: (look: Look) => Promise<void>): Promise<void> {
+async function lookAgain(sides: Sides, judge: Judge, first: Look[], conclude: (look: Look) => void): Promise<void> {
   const drifted = new Set<string>();
   let looks = first;
   let isMoving = true;
@@ -74,10 +76,10 @@ async function lookAgain(sides: Sides, judge: Judge, first: Look[], conclude: (l
       const isConfirmed = verdicts.has("drift") && drifted.has(keyOf(name));
       if (verdicts.has("drift")) drifted.add(keyOf(name));
       const isInDoubt = verdicts.has("drift") || (verdicts.has("unknown") && finding.verdict === "unknown");
-      if (isConfirmed) await conclude(look);
-      else if (round >= MAX_LOOKS) await conclude(unconfirmed(look));
+      if (isConfirmed) conclude(look);
+      else if (round >= MAX_LOOKS) conclude(unconfirmed(look));
       else if (isInDoubt || (isMoving && verdicts.has("lag"))) open.push(look);
-      else await conclude(look);
+      else conclude(look);
     }
     looks = [];
     await walk({ ...sides, tally: emptyTally() }, judge, open, async (visit) => {
@@ -91,7 +93,8 @@ async function problemsOf({ policy, source, state }: Sides): Promise<string[]> {
   const stored = policyState(state, policy.name);
   const [dump, stop] = await Promise.all([stored.dumpCursor.get(), stored.stop.get()]);
   if (stop) return [`The policy is stopped (${stop.code}). ${stop.problem} ${stop.remedy}`];
-  if (!dump) return ["The policy has not run, or its state was lost, so lag cannot be told from drift. Run `skep sync`."];
+  if (!dump)
+    return ["The policy has not run, or its state was lost, so lag cannot be told from drift. Run `skep sync`."];
   const isRewound = (await source.currentEventId()) < dump.eventId;
   return isRewound ? ["The source's log has gone back, as after a restore. Run `skep sync`."] : [];
 }
@@ -111,10 +114,10 @@ export async function verifyPolicy(needs: Needs, policy: Policy, options: Verify
     foreign: capped(),
   };
 
-  const conclude = async ({ name, finding, suspects }: Look): Promise<void> => {
+  const conclude = ({ name, finding, needsRepair, suspects }: Look): void => {
     counts[finding.verdict]++;
     append(finding.verdict === "lag" ? lists.lagging : lists.findings, finding);
-    if (finding.differences.some(({ verdict }) => verdict === "drift")) await options.onDrift?.(name, [...suspects]);
+    if (needsRepair && problems.length === 0) options.onDrift?.({ name, suspects });
   };
   const waiting: Look[] = [];
   const wanted = names?.map((name) => ({ name, hasTables: !isTableName(name) }));
@@ -124,16 +127,25 @@ export async function verifyPolicy(needs: Needs, policy: Policy, options: Verify
     else if (visit.skipped) append(lists.skipped, { name, reason: visit.skipped });
     else objects[visit.kind === "database" ? "databases" : "tables"]++;
     const look = await lookAt(visit);
-    if (look && problems.length > 0) await conclude(look);
+    if (look && problems.length > 0) conclude(look);
     // With a judge of its own, since other tables are being judged against an earlier position.
-    else if (look && waiting.push(look) >= MAX_WAITING) await lookAgain(sides, new Judge(sides), waiting.splice(0), conclude);
+    else if (look && waiting.push(look) >= MAX_WAITING)
+      await lookAgain(sides, new Judge(sides), waiting.splice(0), conclude);
   });
   await lookAgain(sides, judge, waiting, conclude);
 
   sortByName(...Object.values(lists));
   const differs = problems.length > 0 || lists.findings.items.length > 0;
   const outcome = differs ? "differs" : counts.lag > 0 ? "lagging" : "equal";
-  return { name: policy.name, outcome, checksums, problems, compared: { ...objects, ...sides.tally }, counts, ...lists };
+  return {
+    name: policy.name,
+    outcome,
+    checksums,
+    problems,
+    compared: { ...objects, ...sides.tally },
+    counts,
+    ...lists,
+  };
 }
 
 /** For a report on one table, which must not pass if nothing was compared. */

@@ -51,7 +51,13 @@ async function* judged(
   if (reason !== undefined && !isRefused) yield [{ aspect: "object", partition: "", verdict: "stuck", reason }];
 }
 
-async function walkTables(sides: Sides, judge: Judge, database: string, wanted: Wanted[], visitor: Visitor): Promise<void> {
+async function walkTables(
+  sides: Sides,
+  judge: Judge,
+  database: string,
+  wanted: Wanted[],
+  visitor: Visitor,
+): Promise<void> {
   const { policy, signal, source, target } = sides;
   for (const chunk of chunksOf(wanted, TABLES_PER_CALL)) {
     signal.throwIfAborted();
@@ -71,7 +77,8 @@ async function walkTables(sides: Sides, judge: Judge, database: string, wanted: 
       signal.throwIfAborted();
       const name = { database, table: table ?? "" };
       const both = all ?? (await read([name.table]).catch((error: unknown) => obstacleOf(error, "object", "")));
-      if (!Array.isArray(both)) return visitor({ name, kind: "table", differences: judged(judge, position, name, [[both]]) });
+      if (!Array.isArray(both))
+        return visitor({ name, kind: "table", differences: judged(judge, position, name, [[both]]) });
       const [found, held] = [inScope(policy, name) ? both[0]?.get(name.table) : undefined, both[1]?.get(name.table)];
       const known = found ?? held;
       const isForeign = !found && held && !isOwnedTable(held, policy.name);
@@ -96,7 +103,8 @@ async function tablesIn({ policy, source, target }: Sides, pair: DatabasePair): 
 
 /** Compares those names, or else the whole policy, and hands each to the visitor. Tables are visited side by side. */
 export async function walk(sides: Sides, judge: Judge, only: Wanted[] | undefined, visitor: Visitor): Promise<void> {
-  const wanted = only ?? (await databaseNamesIn(sides)).map((name): Wanted => ({ name: databaseName(name), hasTables: true }));
+  const wanted =
+    only ?? (await databaseNamesIn(sides)).map((name): Wanted => ({ name: databaseName(name), hasTables: true }));
   for (const database of new Set(wanted.map(({ name }) => name.database))) {
     const own = wanted.filter(({ name }) => name.database === database);
     let tables = own.filter(({ name }) => name.table !== null);

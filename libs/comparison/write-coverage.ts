@@ -60,13 +60,19 @@ function replaces(outer: AcidDirectory, inner: AcidDirectory): boolean {
 
 /** Whether the other side has something that can hold the rows of a directory without a twin. */
 export function isAccountedFor(directory: AcidDirectory, other: View): boolean {
-  const isOfKind = ({ kind }: AcidDirectory): boolean => kind === "base" || directory.kind === "base" || kind === directory.kind;
+  const isOfKind = ({ kind }: AcidDirectory): boolean =>
+    kind === "base" || directory.kind === "base" || kind === directory.kind;
   if (isExact(directory)) {
-    return other.shown.some((outer) => replaces(outer, directory) && (isOfKind(outer) || outer.compactor !== undefined));
+    return other.shown.some(
+      (outer) => replaces(outer, directory) && (isOfKind(outer) || outer.compactor !== undefined),
+    );
   }
   // Which of the write ids in a compaction's range wrote here can no longer be told.
   const overlaps = (one: AcidDirectory): boolean => one.lowest <= directory.highest && one.highest >= directory.lowest;
-  return (directory.kind === "base" && other.originals.length > 0) || other.shown.some((one) => overlaps(one) && isOfKind(one));
+  return (
+    (directory.kind === "base" && other.originals.length > 0) ||
+    other.shown.some((one) => overlaps(one) && isOfKind(one))
+  );
 }
 
 /** An overwrite or truncation on the other side that has yet to show, and may have removed the directory already. */

@@ -1,14 +1,15 @@
 import { messageOf } from "../../../libs/errors/errors.ts";
-import {
-  CONSTRAINT_KINDS,
-  type Constraints,
-  constraintNames,
-} from "../../../libs/metastore/constraints.ts";
+import { CONSTRAINT_KINDS, type Constraints, constraintNames } from "../../../libs/metastore/constraints.ts";
 import { MetastoreError } from "../../../libs/metastore/metastore.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { keyOf } from "../../../libs/rules/names.ts";
+import {
+  onlyConstraint,
+  parentOfKey,
+  replicaConstraints,
+  sameConstraint,
+} from "../../../libs/rules/replica-details.ts";
 import { inScope } from "../../../libs/rules/scope.ts";
-import { onlyConstraint, parentOfKey, replicaConstraints, sameConstraint } from "../../../libs/rules/replica-details.ts";
 import type { Note } from "../../../libs/state/layout.ts";
 import type { Context } from "../context.ts";
 import { targetNameOf } from "./placement.ts";

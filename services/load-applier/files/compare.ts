@@ -11,8 +11,8 @@ import {
   sameFile,
 } from "../../../libs/rules/manifest.ts";
 import { expandEntries, listEntriesIfAny } from "../../../libs/storage/manifests.ts";
-import { joinUri } from "../../../libs/storage/uri.ts";
 import { hasFault } from "../../../libs/storage/storage.ts";
+import { joinUri } from "../../../libs/storage/uri.ts";
 import { checksumsAgree } from "../../../libs/storage/verify.ts";
 import type { Work } from "../context.ts";
 import { copiesOf } from "./fetch.ts";
@@ -53,7 +53,12 @@ async function withGivenTimes(work: Work, to: string, held: FileEntry[], wanted:
 }
 
 /** Takes the time from each file that only looks equal, so that it is copied again. A checksum can clear it. */
-async function withoutSuspectTimes(work: Work, to: string, held: FileEntry[], wanted: FileCopy[]): Promise<FileEntry[]> {
+async function withoutSuspectTimes(
+  work: Work,
+  to: string,
+  held: FileEntry[],
+  wanted: FileCopy[],
+): Promise<FileEntry[]> {
   const { signal, storage } = work;
   const originals = new Map(wanted.map((file) => [file.path, file]));
   return mapConcurrently(held, LOOKUPS_AT_ONCE, async (file) => {
@@ -61,7 +66,10 @@ async function withoutSuspectTimes(work: Work, to: string, held: FileEntry[], wa
     const original = originals.get(file.path);
     if (file.length === 0 || !original || !sameFile(file, original)) return file;
     try {
-      const [one, other] = await Promise.all([storage.checksum(original.uri), storage.checksum(joinUri(to, file.path))]);
+      const [one, other] = await Promise.all([
+        storage.checksum(original.uri),
+        storage.checksum(joinUri(to, file.path)),
+      ]);
       if (checksumsAgree(one, other)) return file;
     } catch (error) {
       // Whatever else is wrong with the file, the copier meets it and says so.

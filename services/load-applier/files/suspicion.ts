@@ -7,7 +7,10 @@ export interface Suspicion {
 }
 
 /** What `skep verify --repair` left for a table, by its key, or for a schema file or jar, by its URI on the target. */
-export async function suspicionOf({ clock, ledger, signal, stored }: Work, key: string): Promise<Suspicion | undefined> {
+export async function suspicionOf(
+  { clock, ledger, signal, stored }: Work,
+  key: string,
+): Promise<Suspicion | undefined> {
   // An outage of the state is no fault of the table's.
   const read = (): Promise<string | undefined> => retry(clock, signal, isUnavailable, () => stored.suspects.get(key));
   const request = await read();

@@ -1,0 +1,57 @@
+import type { Command } from "commander";
+import type { Plan, Step } from "../../../libs/comparison/plan.ts";
+import { policiesNamed, settingsOf } from "../arguments.ts";
+import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";
+import { withConnections } from "../connections.ts";
+import { count, print, printJson } from "../output.ts";
+
+const ACTIONS = ["create", "replace", "alter", "update", "drop"] as const;
+
+function describeWork({ partitions, copy, remove }: Pick<Step, "partitions" | "copy" | "remove">): string[] {
+  return [
+    ...Object.entries(partitions).flatMap(([verb, number]) =>
+      number > 0 ? `${verb} ${count(number, "partition")}` : [],
+    ),
+    ...(copy.files > 0 ? [`copy ${describeAmount(copy)}`] : []),
+    ...(remove.files > 0 ? [`remove ${describeAmount(remove)}`] : []),
+  ];
+}
+
+function describeStep(step: Step): string[] {
+  const work = describeWork(step).join("; ");
+  return [`${step.action.padEnd(7)} ${step.kind.padEnd(8)} ${step.name}${work && `: ${work}`}`];
+}
+
+function describe({ name, totals, steps, skipped, refused, failing, drifted, foreign }: Plan): string[] {
+  const objects = ACTIONS.flatMap((verb) => (totals[verb] > 0 ? `${verb} ${count(totals[verb], "object")}` : []));
+  const work = [...objects, ...describeWork(totals)].join("; ");
+  return [
+    `${name}: ${work ? `a run would ${work}.` : "a run would change nothing."}`,
+    ...listing("steps", steps, describeStep),
+    ...listing("refused", refused, withReason),
+    ...listing("failing", failing, withReason),
+    ...listing("drifted, which takes `skep verify --repair`", drifted, withReason),
+    ...listing("skipped", skipped, withReason),
+    ...listForeign(foreign),
+  ];
+}
+
+export function registerPlan(program: Command): void {
+  program
+    .command("plan")
+    .description("List what a run would create, drop and copy, and what it would skip or refuse. It writes nothing")
+    .argument("[policy]", "only this policy")
+    .option("--json", "print the plan as JSON")
+    .action((name: string | undefined, { json }: { json?: boolean }, command: Command) => {
+      const settings = { ...settingsOf(command), readOnly: true };
+      return withConnections(settings, async (connections) => {
+        const policies = policiesNamed(settings.config, name);
+        const needs = await connectForComparison(connections);
+        const { planPolicy } = await import("../../../libs/comparison/plan.ts");
+        const plans: Plan[] = [];
+        for (const policy of policies) plans.push(await planPolicy(needs, policy, new AbortController().signal));
+        if (json) printJson({ policies: plans });
+        else print(plans.flatMap(describe).join("\n"));
+      });
+    });
+}

@@ -1,0 +1,165 @@
+import { type Command, Option } from "commander";
+import { cancellation } from "../../../libs/async/signals.ts";
+import type { Finding } from "../../../libs/comparison/findings.ts";
+import { awaitRepair, type RepairReport, requestRepair } from "../../../libs/comparison/repair.ts";
+import type { Needs } from "../../../libs/comparison/sides.ts";
+import { isSound, summaryOf } from "../../../libs/comparison/summary.ts";
+import { checkCompared, type Drift, type VerifyReport, verifyPolicy } from "../../../libs/comparison/verify.ts";
+import type { Policy } from "../../../libs/config/config.ts";
+import { SkepError, UsageError } from "../../../libs/errors/errors.ts";
+import type { TableName } from "../../../libs/metastore/objects.ts";
+import { readStatus } from "../../../libs/operations/status.ts";
+import { policyState } from "../../../libs/state/layout.ts";
+import { parseTableName, parseTimeout, policiesCovering, policiesNamed, settingsOf } from "../arguments.ts";
+import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";
+import { type Connections, withConnections } from "../connections.ts";
+import { count, print, printJson } from "../output.ts";
+import { prepareServices, SERVICES, untilSignal } from "../services.ts";
+import { missingServices } from "./status.ts";
+
+interface Options {
+  table?: TableName;
+  checksums?: boolean;
+  repair?: boolean;
+  timeout?: number;
+  json?: boolean;
+}
+
+type Report = VerifyReport & { repair: RepairReport | null };
+
+/** Runs the services meanwhile, unless they run elsewhere. */
+async function repair(
+  connections: Connections,
+  needs: Needs,
+  policy: Policy,
+  drifts: Drift[],
+  options: Options,
+): Promise<RepairReport> {
+  const isServed = missingServices(await readStatus(needs, policy)).length === 0;
+  const services = isServed ? undefined : await prepareServices(SERVICES, connections, [policy]);
+  await requestRepair(needs, policy, drifts);
+  const interrupted = untilSignal();
+  const [waiting, serving] = [cancellation(interrupted), cancellation()];
+  const running = services?.(serving.signal).finally(() => waiting.abort());
+  running?.catch(() => undefined);
+  try {
+    const { checksums = false, timeout: timeoutMs } = options;
+    return await awaitRepair(needs, policy, drifts, { signal: waiting.signal, checksums, timeoutMs });
+  } catch (error) {
+    if (!interrupted.aborted) throw error;
+    throw new SkepError("Interrupted.", "The repair has been asked for, and goes on when the services run.");
+  } finally {
+    serving.abort();
+    await running;
+  }
+}
+
+async function verify(connections: Connections, needs: Needs, policy: Policy, options: Options): Promise<Report> {
+  const { clock, state } = needs;
+  const { table, checksums } = options;
+  const stored = policyState(state, policy.name);
+  const startedAt = clock.now();
+  const drifts: Drift[] = [];
+  const report = await verifyPolicy(needs, policy, {
+    signal: new AbortController().signal,
+    names: table && [table],
+    checksums,
+    onDrift: (drift) => drifts.push(drift),
+  });
+  if (table) checkCompared(report, table);
+  const repaired =
+    options.repair && drifts.length > 0 ? await repair(connections, needs, policy, drifts, options) : null;
+  if (!table && (await stored.dumpCursor.get())) {
+    await state.commit([stored.verification.set(summaryOf(report, repaired, { startedAt, endedAt: clock.now() }))]);
+  }
+  return { ...report, repair: repaired };
+}
+
+function describeFinding({ name, verdict, differences, more }: Finding): string[] {
+  return [
+    `${name}: ${verdict}`,
+    ...differences.map((one) => {
+      const prefix = [one.verdict === verdict ? "" : `(${one.verdict}) `, one.partition ? `${one.partition}: ` : ""];
+      return `  ${prefix.join("")}${one.reason}`;
+    }),
+    ...(more > 0 ? [`  and ${more} more`] : []),
+  ];
+}
+
+function headlineOf({ outcome, counts }: Report): string {
+  if (outcome === "equal") return "no difference";
+  if (outcome === "lagging") return `no drift; ${counts.lag} lagging`;
+  const words = {
+    drift: "drifted",
+    refused: "refused",
+    stuck: "stuck",
+    unknown: "could not be judged",
+    lag: "lagging",
+  };
+  const found = Object.entries(words).flatMap(([verdict, word]) => {
+    const number = counts[verdict as keyof typeof words];
+    return number > 0 ? `${number} ${word}` : [];
+  });
+  return found.join(", ") || "not current";
+}
+
+function describeRepair({ name, counts, checksums, repair }: Report): string[] {
+  if (repair === null) {
+    return counts.drift > 0
+      ? [`  To mend the drift, run \`skep verify ${name}${checksums ? " --checksums" : ""} --repair\`.`]
+      : [];
+  }
+  if (repair.isMended) return [`  repaired    ${count(repair.requested, "object")}, and compared again`];
+  return [
+    `  not mended  ${repair.error ?? "Some still differ."}`,
+    ...listing("after the repair", repair.remaining, describeFinding),
+  ];
+}
+
+function describe(report: Report): string[] {
+  const { name, checksums, compared, problems } = report;
+  const objects = [
+    count(compared.databases, "database"),
+    count(compared.tables, "table"),
+    count(compared.partitions, "partition"),
+  ];
+  const compacted = `  compacted   ${compared.compacted} of the source's directories could be compared only by their write ids`;
+  return [
+    `${name}: ${headlineOf(report)}`,
+    ...problems.map((problem) => `  problem     ${problem}`),
+    `  compared    ${objects.join(", ")}, ${describeAmount(compared)}, by ${checksums ? "content" : "length and time"}`,
+    ...(compared.compacted > 0 ? [compacted] : []),
+    ...listing("differing", report.findings, describeFinding),
+    ...listing("lagging", report.lagging, ({ name, differences }) => [`${name}: ${differences[0]?.reason}`]),
+    ...listing("skipped", report.skipped, withReason),
+    ...listForeign(report.foreign),
+    ...describeRepair(report),
+  ];
+}
+
+export function registerVerify(program: Command): void {
+  program
+    .command("verify")
+    .description("Compare metadata, write ids and files on both sides, and tell lag from drift")
+    .argument("[policy]", "only this policy")
+    .option("--table <database.table>", "only this table, by its name on the source", parseTableName)
+    .option("--checksums", "compare the content of files too, not only their length and time")
+    .option("--repair", "have what drifted copied again, wait for that, and compare it again")
+    .addOption(
+      new Option("--timeout <duration>", "stop waiting for the repair after this long").argParser(parseTimeout),
+    )
+    .option("--json", "print the report as JSON")
+    .action((name: string | undefined, options: Options, command: Command) =>
+      withConnections(settingsOf(command), async (connections) => {
+        if (options.timeout && !options.repair)
+          throw new UsageError("--timeout limits the wait for a repair.", "Give --repair too.");
+        const policies = policiesCovering(policiesNamed(connections.basics.config, name), options.table);
+        const needs = await connectForComparison(connections);
+        const reports: Report[] = [];
+        for (const policy of policies) reports.push(await verify(connections, needs, policy, options));
+        if (options.json) printJson({ policies: reports });
+        else print(reports.flatMap(describe).join("\n"));
+        if (!reports.every((report) => isSound(report, report.repair))) process.exitCode = 1;
+      }),
+    );
+}

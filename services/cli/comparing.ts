@@ -1,0 +1,47 @@
+import type { Capped } from "../../libs/comparison/capped.ts";
+import type { Amount } from "../../libs/comparison/difference.ts";
+import type { Needs } from "../../libs/comparison/sides.ts";
+import type { Connections } from "./connections.ts";
+import { count, formatBytes } from "./output.ts";
+import { checkDistinct, checkSource } from "./preflight.ts";
+
+// What `skep plan` and `skep verify` share.
+
+const NAMES_SHOWN = 50;
+
+export async function connectForComparison(connections: Connections): Promise<Needs> {
+  const [source, target] = [await connections.metastore("source"), await connections.metastore("target")];
+  await checkSource(connections.basics.config, source);
+  await checkDistinct(source, target);
+  return {
+    ...connections.basics,
+    source,
+    target,
+    state: await connections.state(),
+    storage: await connections.storage(),
+  };
+}
+
+export function describeAmount({ files, bytes }: Amount): string {
+  return `${count(files, "file")}, ${formatBytes(bytes)}`;
+}
+
+export function listing<Item>(
+  title: string,
+  { items, more }: Capped<Item>,
+  linesOf: (item: Item) => string[],
+): string[] {
+  if (items.length === 0) return [];
+  const shown = items.slice(0, NAMES_SHOWN);
+  const rest = items.length - shown.length + more;
+  const lines = [...shown.flatMap(linesOf), ...(rest > 0 ? [`and ${rest} more: see --json`] : [])];
+  return [`  ${title} (${items.length + more})`, ...lines.map((line) => `    ${line}`)];
+}
+
+export function withReason({ name, reason }: { name: string; reason: string }): string[] {
+  return [`${name}: ${reason}`];
+}
+
+export function listForeign(foreign: Capped<{ name: string }>): string[] {
+  return listing("only on the target, not the policy's, and left alone", foreign, ({ name }) => [name]);
+}
