@@ -113,7 +113,11 @@ export function partitionDifferences(wanted: Partition, held: Partition): string
 }
 
 export function databaseDifferences(wanted: Database, held: Database): string[] {
-  const fields = ({ description, ownerName }: Database): Fields => ({ comment: description, owner: ownerName });
+  // A metastore lets neither be removed, so one that the source lacks is no difference.
+  const fields = ({ description, ownerName }: Database): Fields => ({
+    comment: wanted.description && description,
+    owner: wanted.ownerName && ownerName,
+  });
   return [
     ...fieldDifferences(fields(wanted), fields(held)),
     ...propertyDifferences("property", withoutBookkeeping(wanted.parameters), withoutBookkeeping(held.parameters)),

@@ -13,6 +13,8 @@ export interface Pairing {
   partition: string;
   from: string;
   to: string;
+  /** Its files are never rewritten, as a transactional table's are not. */
+  isImmutable?: boolean;
 }
 
 /** A path at which the sides differ. `held` has the time that the copy was given. */
@@ -37,7 +39,9 @@ async function compareFile(sides: Sides, pairing: Pairing, wanted: FileEntry, li
   const [from, to] = [joinUri(pairing.from, path), joinUri(pairing.to, path)];
   const held = await withGivenTime(sides, to, listed);
   const changed: Mismatch[] = [{ kind: "changed", path, wanted, held }];
-  if (!sameFile(wanted, held)) return changed;
+  // A rename in an object store gives every file a later time, and that has no transactional table copied again.
+  const wasMoved = pairing.isImmutable && storage.traitsOf(from).isObjectStore && wanted.modifiedAt > held.modifiedAt;
+  if (wasMoved ? wanted.length !== held.length : !sameFile(wanted, held)) return changed;
   if (!checksums || wanted.length === 0) return [];
   signal.throwIfAborted();
   try {

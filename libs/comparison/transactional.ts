@@ -68,7 +68,7 @@ async function compareTwins(
   own: AcidDirectory,
   twin: AcidDirectory,
 ): Promise<Difference[]> {
-  const pairing = { partition, from: joinUri(from, own.name), to: joinUri(to, twin.name) };
+  const pairing = { partition, from: joinUri(from, own.name), to: joinUri(to, twin.name), isImmutable: true };
   const list = async (uri: string): Promise<FileEntry[]> => dataIn(await listFiles(sides.storage, uri, sides.signal));
   const [wanted, held] = await Promise.all([list(pairing.from), list(pairing.to)]);
   const mismatches = await mismatchesIn(sides, pairing, wanted, held);
@@ -154,7 +154,16 @@ export async function compareTransactional(
     see(sides.source, entries[0], (id) => isVisible(isHidden(id) ? ids.target : ids.source, id)),
     see(sides.target, entries[1], (id) => isVisible(ids.target, id)),
   ]);
-  const directories = { partition, from, to: to ?? from, ids, source, target, isNew: to === undefined };
+  const directories = {
+    partition,
+    from,
+    to: to ?? from,
+    isImmutable: true,
+    ids,
+    source,
+    target,
+    isNew: to === undefined,
+  };
   return [
     ...(await mapConcurrently(source.shown, DIRECTORIES_AT_ONCE, (own) => compareFromSource(sides, directories, own))),
     ...(await mapConcurrently(target.shown, DIRECTORIES_AT_ONCE, (own) => compareFromTarget(sides, directories, own))),

@@ -9,6 +9,7 @@ import { emptyTally, type Needs, openSides, type Sides, type Tally } from "./sid
 import { walk } from "./walk.ts";
 
 const MAX_LOOKS = 4;
+const MAX_STREAM_WAITS = 2;
 /** Names that wait for another look. With more, they get it before the comparison goes on. */
 const MAX_WAITING = 10_000;
 const STREAM_WAIT_MS = 5_000;
@@ -69,7 +70,7 @@ async function lookAgain(sides: Sides, judge: Judge, first: Look[], conclude: (l
   let looks = first;
   let isMoving = true;
   for (let round = 1; looks.length > 0; round++) {
-    isMoving &&= round < MAX_LOOKS && (await letStreamPass(sides, looks));
+    isMoving &&= round <= MAX_STREAM_WAITS && (await letStreamPass(sides, looks));
     const open: Look[] = [];
     for (const look of looks) {
       const { name, finding, verdicts } = look;

@@ -73,7 +73,7 @@ async function walkTables(
     };
     // If one of them cannot be read, each is read by itself, so that only that one is left unknown.
     const all = await read(names).catch((error: unknown) => void obstacleOf(error, "object", ""));
-    await mapConcurrently(chunk, TABLES_AT_ONCE, async ({ name: { table }, partitions }) => {
+    await mapConcurrently(chunk, TABLES_AT_ONCE, async ({ name: { table }, partitions }): Promise<void> => {
       signal.throwIfAborted();
       const name = { database, table: table ?? "" };
       const both = all ?? (await read([name.table]).catch((error: unknown) => obstacleOf(error, "object", "")));

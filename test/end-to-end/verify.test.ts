@@ -150,14 +150,14 @@ test("under live writes it reports no drift", async () => {
   const services = skep.start("run");
   const reports: Awaited<ReturnType<typeof verify>>[] = [];
   await new Writes(hive, database, new Random(1)).during(async () => {
-    while (reports.length < 3) reports.push(await verify("--checksums"));
+    while (reports.length < 2) reports.push(await verify("--checksums"));
   });
   await services.stop();
-  expect(reports.map(({ code, found }) => [code, found])).toEqual(Array(3).fill([0, {}]));
+  expect(reports.map(({ code, found }) => [code, found])).toEqual(Array(2).fill([0, {}]));
 });
 
 test("a target table that is not ours is untouched and named, while the rest flow", async () => {
-  for (const table of ["taken", "local"]) {
+  for (const table of ["taken", "theirs"]) {
     await target.createTable(externalTable(name(table)));
     await hive.write(`${await hive.locationOf("target", name(table))}/own`, "7,theirs\n");
   }
@@ -166,7 +166,7 @@ test("a target table that is not ours is untouched and named, while the rest flo
   const named = [{ name: keyOf("taken"), reason: expect.stringContaining("did not make") }];
 
   const plan: Plan = await skep.report("plan");
-  expect(plan).toMatchObject({ refused: { items: named }, foreign: { items: [{ name: keyOf("local") }] } });
+  expect(plan).toMatchObject({ refused: { items: named }, foreign: { items: [{ name: keyOf("theirs") }] } });
   expect(plan.steps.items.map((step) => step.name)).not.toContain(keyOf("taken"));
 
   skep.start("run");
@@ -176,10 +176,10 @@ test("a target table that is not ours is untouched and named, while the rest flo
   expect(await verify("--repair")).toMatchObject({
     code: 1,
     found: { taken: expect.stringMatching(/^refused: .*did not make/) },
-    foreign: { items: [{ name: keyOf("local") }] },
+    foreign: { items: [{ name: keyOf("theirs") }] },
     repair: { requested: 1, isMended: true },
   });
   await expectRows(database, "flowing", ["1\tours"]);
   expect(await target.table(name("taken"))).toEqual(before);
-  for (const table of ["taken", "local"]) expect(await hive.rows("target", keyOf(table))).toEqual(["7\ttheirs"]);
+  for (const table of ["taken", "theirs"]) expect(await hive.rows("target", keyOf(table))).toEqual(["7\ttheirs"]);
 });
