@@ -4,7 +4,7 @@ import { type Database, DEFAULT_DATABASE } from "../metastore/objects.ts";
 import { resourceFilesOf, withResourcesAt } from "../rules/attachments.ts";
 import { databaseName } from "../rules/names.ts";
 import { ownedFunctionsIn, sameFunction } from "../rules/replica-details.ts";
-import { describeOwner, replicaDatabase, sourceDatabaseOf } from "../rules/replica-objects.ts";
+import { describeOwner, LAST_ID, replicaDatabase, sourceDatabaseOf } from "../rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../rules/scope.ts";
 import { reasonToSkipDatabase } from "../rules/table-kind.ts";
 import { databaseDifferences } from "./definitions.ts";
@@ -24,6 +24,13 @@ export interface DatabasePair {
   replica: Database | undefined;
   /** Why the policy may not use the target's database of that name. */
   refusal: string | undefined;
+  /** It is a replica of Hive's, which the policy is to take over. */
+  isToBeAdopted?: boolean;
+}
+
+/** Whether its tables on the source can be held against the target's. */
+export function isComparable({ source, refusal, isToBeAdopted }: DatabasePair): boolean {
+  return source !== undefined && refusal === undefined && !isToBeAdopted;
 }
 
 /** The source's names for the policy's databases on either side. */
@@ -49,6 +56,8 @@ export async function readDatabasePair({ owner, policy, source, target }: Sides,
   const pair = { name, onTarget, source: skipped ? undefined : found, skipped, replica: undefined, refusal: undefined };
   if (held && sourceDatabaseOf(held, owner) === name) return { ...pair, replica: held };
   if (!held || !pair.source) return pair;
+  if (policy.adopt && held.parameters?.has(LAST_ID) && !held.parameters.has("skep.policy"))
+    return { ...pair, isToBeAdopted: true };
   // An empty one that is nobody's is taken over.
   const other = describeOwner(held);
   if (other === undefined && (await target.tableNames(onTarget)).length === 0) return pair;
@@ -104,6 +113,9 @@ export async function compareDatabase(sides: Sides, pair: DatabasePair): Promise
   const { onTarget, source, replica, refusal } = pair;
   const about = { aspect: "object", partition: "" } as const;
   if (refusal !== undefined) return [{ ...about, obstacle: "refused", reason: refusal }];
+  if (pair.isToBeAdopted) {
+    return [{ ...about, action: "adopt", reason: "It is still Hive's replica, so its tables were not compared." }];
+  }
   if (source === undefined) {
     const verb = onTarget === DEFAULT_DATABASE ? "alter" : "drop";
     return replica ? [{ ...about, action: verb, reason: "The source does not have it." }] : [];

@@ -18,7 +18,7 @@ export interface Difference {
   /** Refused: the name or the place is not the policy's. Unknown: it could not be compared. */
   obstacle?: "refused" | "unknown";
   /** What would put the table, partition or database right. */
-  action?: "create" | "replace" | "alter" | "drop";
+  action?: "create" | "adopt" | "replace" | "alter" | "drop";
   copy?: Amount;
   remove?: Amount;
   /** A sweep puts it right, whatever caused it. */
@@ -30,6 +30,8 @@ export interface Difference {
    * if its storage does not say.
    */
   changedAt?: number | null;
+  /** Some of the source's files that the target lacks, by URI, with their times. */
+  lacking?: Map<string, number>;
   /** Other tables whose changes would explain it. */
   related?: Name[];
   /** The schema file or jar on the target that it is about. */

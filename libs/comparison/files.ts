@@ -88,7 +88,7 @@ export async function mismatchesIn(
 export function summarize<Found extends Mismatch>(
   { partition, to }: Pairing,
   mismatches: Found[],
-  more: (first: Found) => Partial<Difference> = () => ({}),
+  more: (first: Found, all: Found[]) => Partial<Difference> = () => ({}),
 ): Difference[] {
   return Object.entries(WORDS).flatMap(([kind, words]): Difference[] => {
     const all = mismatches.filter((mismatch) => mismatch.kind === kind);
@@ -98,6 +98,8 @@ export function summarize<Found extends Mismatch>(
     const reason = `${joinUri(to, first.path)} ${words}${others}.`;
     const amount = amountOf(all.flatMap(({ wanted, held }) => wanted ?? held ?? []));
     if (kind === "content") return [{ aspect: "content", partition, reason, copy: amount }];
-    return [{ aspect: "files", partition, reason, [kind === "surplus" ? "remove" : "copy"]: amount, ...more(first) }];
+    return [
+      { aspect: "files", partition, reason, [kind === "surplus" ? "remove" : "copy"]: amount, ...more(first, all) },
+    ];
   });
 }

@@ -1,7 +1,10 @@
+import { mapConcurrently } from "../async/concurrency.ts";
 import { databaseName, keyOf, type Name } from "../rules/names.ts";
 import { scopeFingerprint } from "../rules/scope.ts";
 import { STUCK_AFTER_FAILURES } from "../rules/stuck.ts";
+import type { Cycle } from "../state/cycles.ts";
 import { type PolicyState, policyState, type Request } from "../state/layout.ts";
+import { type AnnouncedFiles, readAnnouncedFiles } from "./announced-files.ts";
 import type { Difference } from "./difference.ts";
 import { RecentEvents } from "./recent-events.ts";
 import type { Sides } from "./sides.ts";
@@ -28,21 +31,23 @@ export interface Position {
   stuck: Map<string, string>;
   /** By table: the write ids of the replays that are open. */
   replayed: Map<string, bigint[]>;
-  /** Whatever changed on the source before this time has been swept. */
-  sweptAt: number | undefined;
+  /** Whatever changed on the source before this cycle began has been swept. */
+  swept: Cycle | undefined;
 }
 
-/** When the latest cycle began whose sweep has been loaded. Its record is closed a little after that. */
-async function lastSweep({ cycles }: PolicyState, requests: Map<string, Request>): Promise<number | undefined> {
+/** The latest cycle whose sweep has been loaded. Its record is closed a little after that. */
+async function lastSweep({ cycles }: PolicyState, requests: Map<string, Request>): Promise<Cycle | undefined> {
   const swept = [...(await cycles.all())].filter(([id, { state, dumpedAt }]) =>
     state === "running" ? ["reached", "answered"].includes(requests.get(id)?.kind ?? "") : dumpedAt !== null,
   );
-  return swept.length > 0 ? swept.reduce((latest, [, { startedAt }]) => Math.max(latest, startedAt), 0) : undefined;
+  return swept.map(([, cycle]) => cycle).sort((one, other) => other.startedAt - one.startedAt)[0];
 }
 
 export class Judge {
   private readonly stored: PolicyState;
   private events: RecentEvents | undefined;
+  private generation: string | undefined;
+  private announced: Promise<AnnouncedFiles> | undefined;
 
   constructor(private readonly sides: Sides) {
     this.stored = policyState(sides.state, sides.policy.name);
@@ -55,7 +60,7 @@ export class Judge {
     // In the order in which work moves through them, so that none is missed on its way.
     const byId = await stored.requests.all();
     const requests = [...byId.values()];
-    const sweptAt = await lastSweep(stored, byId);
+    const swept = await lastSweep(stored, byId);
     const dump = await stored.dumpCursor.get();
     const load = await stored.loadCursor.get();
     const [inFlight, replays] = await Promise.all([stored.inFlight.all(), stored.replays.all()]);
@@ -73,6 +78,9 @@ export class Judge {
         dump.scope !== scopeFingerprint(policy) ||
         requests.some(({ kind }) => kind === "bootstrap" || kind === "recover"));
     const loaded = dump && (load?.eventId ?? dump.firstEventId);
+    // Another generation may begin at an earlier event.
+    if (dump?.generation !== this.generation)
+      [this.generation, this.events, this.announced] = [dump?.generation, undefined, undefined];
     if (loaded !== undefined && !isStartingOver) {
       this.events ??= new RecentEvents(source, policy, loaded);
       this.events.forgetThrough(loaded);
@@ -85,14 +93,14 @@ export class Judge {
       busy: new Set([...dirty.keys(), ...inFlight.keys(), ...asked]),
       stuck: new Map(failing.map(([key, { reason }]) => [key, reason])),
       replayed,
-      sweptAt,
+      swept,
     };
   }
 
   /** Call it after reading both sides. */
   async judge(position: Position, name: Name, differences: Difference[]): Promise<Judged[]> {
     if (differences.length === 0) return [];
-    const { loaded, isStartingOver, busy, stuck, replayed, sweptAt } = position;
+    const { loaded, isStartingOver, busy, stuck, replayed, swept } = position;
     const all = (verdict: Verdict): Judged[] =>
       differences.map((one) => ({ ...one, verdict: one.obstacle ?? verdict }));
     const keys = [keyOf(name), keyOf(databaseName(name.database))];
@@ -106,7 +114,13 @@ export class Judge {
     const isBusy = keys.some((key) => busy.has(key)) || marks.some(Boolean);
     const coming = [...events.writeIdsAfter(loaded, name), ...(replayed.get(keyOf(name)) ?? [])];
 
-    const verdictOf = (difference: Difference): Verdict => {
+    const wasAnnounced = async ({ lacking }: Difference, since: bigint): Promise<boolean> => {
+      if (!lacking?.size) return false;
+      this.announced ??= readAnnouncedFiles(this.sides, since, loaded);
+      const files = (await this.announced).get(keyOf(name));
+      return [...lacking].some(([uri, modifiedAt]) => modifiedAt <= (files?.get(uri) ?? -Infinity));
+    };
+    const verdictOf = async (difference: Difference): Promise<Verdict> => {
       const { obstacle, awaits, changedAt, related = [] } = difference;
       if (obstacle === "refused") return obstacle;
       if (events.explains(loaded, name, difference)) return "lag";
@@ -114,11 +128,11 @@ export class Judge {
       if (isBusy || related.some((other) => busy.has(keyOf(other)))) return "lag";
       if (awaits && coming.some((id) => awaits.lowest <= id && id <= awaits.highest)) return "lag";
       if (changedAt === undefined || changedAt === -Infinity) return "drift";
-      if (changedAt === null || sweptAt === undefined) return "unknown";
-      return changedAt >= sweptAt ? "lag" : "drift";
+      if (changedAt === null || swept === undefined) return "unknown";
+      return changedAt < swept.startedAt || (await wasAnnounced(difference, swept.afterEventId)) ? "drift" : "lag";
     };
-    return differences.map((difference) => {
-      const verdict = verdictOf(difference);
+    return mapConcurrently(differences, 1, async (difference): Promise<Judged> => {
+      const verdict = await verdictOf(difference);
       if (verdict !== "unknown" || difference.obstacle) return { ...difference, verdict };
       const reason = `${difference.reason} Whether the source changed since the last sweep cannot be told.`;
       return { ...difference, verdict, reason };

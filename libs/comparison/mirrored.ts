@@ -10,6 +10,8 @@ import type { Sides } from "./sides.ts";
 // What is kept equal file for file, and can change on the source with no event: the directories of tables without
 // transactions, schema files and jars.
 
+const MAX_LACKING = 100;
+
 type Dated = Mismatch & { changedAt: number | null };
 
 /** An object store keeps whole seconds. */
@@ -97,7 +99,11 @@ export async function compareMirrored(
   return countedOnce(
     sides,
     pairing.to,
-    summarize(pairing, dated, ({ changedAt }) => ({ changedAt, isSwept: true })),
+    summarize(pairing, dated, ({ kind, changedAt }, all) => {
+      const some = kind === "missing" ? all.slice(0, MAX_LACKING) : [];
+      const lacking = new Map(some.map(({ path, wanted }) => [joinUri(from, path), wanted?.modifiedAt ?? Infinity]));
+      return { changedAt, lacking, isSwept: true };
+    }),
   );
 }
 

@@ -51,7 +51,7 @@ async function planFor(plan: Plan, { name, kind, differences }: Visit): Promise<
   for await (const some of differences) {
     const counted = new Set<string>();
     for (const { verdict, obstacle, aspect, partition, reason, action, isSwept, copy, remove, attachment } of some) {
-      const isLeft = verdict === "drift" && !isSwept;
+      const isLeft = verdict === "drift" && !isSwept && action !== "adopt";
       const isFailure = obstacle === "unknown" || (verdict === "stuck" && aspect === "object" && !action);
       const list = obstacle === "refused" ? plan.refused : isFailure ? plan.failing : isLeft ? plan.drifted : undefined;
       if (list) {
@@ -63,7 +63,8 @@ async function planFor(plan: Plan, { name, kind, differences }: Visit): Promise<
       addTo(step.copy, copy);
       addTo(step.remove, remove);
       if (action && partition === "" && step.action === "update") step.action = action;
-      if (action && action !== "replace" && partition !== "" && !counted.has(partition)) step.partitions[action]++;
+      if (action && action !== "replace" && action !== "adopt" && partition !== "" && !counted.has(partition))
+        step.partitions[action]++;
       if (action) counted.add(partition);
     }
   }
@@ -74,7 +75,7 @@ async function planFor(plan: Plan, { name, kind, differences }: Visit): Promise<
 /** What a run would create, drop and copy. It only reads, and needs no state. */
 export async function planPolicy(needs: Needs, policy: Policy, signal: AbortSignal): Promise<Plan> {
   const sides = await openSides(needs, policy, false, signal);
-  const totals = { create: 0, replace: 0, alter: 0, update: 0, drop: 0, ...nothing() };
+  const totals = { create: 0, adopt: 0, replace: 0, alter: 0, update: 0, drop: 0, ...nothing() };
   const plan: Plan = {
     name: policy.name,
     totals,

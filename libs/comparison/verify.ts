@@ -150,8 +150,8 @@ export async function verifyPolicy(needs: Needs, policy: Policy, options: Verify
 }
 
 /** For a report on one table, which must not pass if nothing was compared. */
-export function checkCompared({ compared, counts, skipped }: VerifyReport, name: Name): void {
-  if (compared.tables + counts.refused > 0) return;
+export function checkCompared({ compared, skipped }: VerifyReport, name: Name): void {
+  if (compared.tables + compared.databases > 0) return;
   const reason = skipped.items[0]?.reason;
   if (reason) throw new SkepError(`${keyOf(name)} is not replicated.`, reason);
   throw new SkepError(`The source has no table ${keyOf(name)}, and the target no replica of it.`, "Check the name.");

@@ -4,7 +4,7 @@ import { databaseName, keyOf, type Name, nameOf } from "../rules/names.ts";
 import { isOwnedTable } from "../rules/replica-objects.ts";
 import { inScope } from "../rules/scope.ts";
 import { kindOf, reasonToSkipTable } from "../rules/table-kind.ts";
-import { compareDatabase, type DatabasePair, databaseNamesIn, readDatabasePair } from "./databases.ts";
+import { compareDatabase, type DatabasePair, databaseNamesIn, isComparable, readDatabasePair } from "./databases.ts";
 import { type Difference, obstacleOf } from "./difference.ts";
 import type { Judge, Judged, Position } from "./judge.ts";
 import type { Sides } from "./sides.ts";
@@ -66,7 +66,7 @@ async function walkTables(
     const names = chunk.map(({ name }) => name.table ?? "");
     const read = async (some: string[]): Promise<Map<string, Table>[]> => {
       const found = await Promise.all([
-        pair.source && !pair.refusal ? source.tables(database, some) : [],
+        isComparable(pair) ? source.tables(database, some) : [],
         pair.replica ? target.tables(pair.onTarget, some) : [],
       ]);
       return found.map((tables) => new Map(tables.map((table) => [nameOf(table).table, table])));
@@ -94,7 +94,7 @@ async function walkTables(
 async function tablesIn({ policy, source, target }: Sides, pair: DatabasePair): Promise<Wanted[]> {
   const database = pair.name;
   const [found, held] = await Promise.all([
-    pair.source && !pair.refusal ? source.tableNames(database) : [],
+    isComparable(pair) ? source.tableNames(database) : [],
     pair.replica ? target.tableNames(pair.onTarget) : [],
   ]);
   const names = new Set([...found.filter((table) => inScope(policy, { database, table })), ...held]);
@@ -111,8 +111,8 @@ export async function walk(sides: Sides, judge: Judge, only: Wanted[] | undefine
     const itself = own.find(({ name }) => name.table === null);
     const position = await judge.position();
     const pair = await readDatabasePair(sides, database);
-    // Whoever asks for a table must hear that its database is refused.
-    if ((itself || pair.refusal) && (pair.source || pair.replica || pair.skipped)) {
+    // Whoever asks for a table must hear that its database is not the policy's.
+    if ((itself || pair.refusal || pair.isToBeAdopted) && (pair.source || pair.replica || pair.skipped)) {
       const name = databaseName(database);
       const differences = judged(judge, position, name, [await compareDatabase(sides, pair)]);
       await visitor({ name, kind: "database", skipped: pair.skipped, differences });

@@ -5,7 +5,7 @@ import { connectForComparison, describeAmount, listForeign, listing, withReason 
 import { withConnections } from "../connections.ts";
 import { count, print, printJson } from "../output.ts";
 
-const ACTIONS = ["create", "replace", "alter", "update", "drop"] as const;
+const ACTIONS = ["create", "adopt", "replace", "alter", "update", "drop"] as const;
 
 function describeWork({ partitions, copy, remove }: Pick<Step, "partitions" | "copy" | "remove">): string[] {
   return [

@@ -9,7 +9,7 @@ import type { Table } from "../../../libs/metastore/objects.ts";
 import { StorageError } from "../../../libs/storage/storage.ts";
 import { runVerifier } from "../../../services/verifier/verifier.ts";
 import { createMemoryState } from "../../fakes/memory-state.ts";
-import { externalTable, hiveFunction, partition, view } from "../../support/catalog.ts";
+import { database, externalTable, hiveFunction, partition, view } from "../../support/catalog.ts";
 import { BASE } from "../config/samples.ts";
 import { deploy, nameOf } from "../services/deployment.ts";
 
@@ -158,6 +158,14 @@ describe("a change on the source with no event", () => {
   });
 });
 
+it("needs no sweep to miss a file that an insert has brought", async () => {
+  const { insert, pass, storage, verify } = await replicated();
+  await insert("sales", "second");
+  await pass(3_000);
+  await storage.remove(`${BASE}/data/sales/second`);
+  expect((await verify()).counts).toMatchObject({ drift: 1, lag: 0 });
+});
+
 it("writes nothing, and asks for no sweep", async () => {
   const { finish, needs, policy, storage } = await replicated();
   await storage.remove(COPY);
@@ -199,6 +207,14 @@ it("plans no work for drift that a run would leave, and names what is skipped", 
     drifted: { items: [{ name: "shop.sales" }] },
     skipped: { items: [{ name: "shop.cold", reason: expect.stringContaining("Iceberg") }] },
   });
+});
+
+it.each([false, true])("plans to take over a replica of Hive's only with adopt: %s", async (adopt) => {
+  const { finish, needs, policy, source, target } = await replicated();
+  await source.createDatabase(database("old"));
+  await target.createDatabase(database("old", { parameters: { "repl.last.id": "1" } }));
+  const { totals, refused } = await finish(planPolicy(needs, { ...policy, databases: ["old"], adopt }, signal));
+  expect([totals.adopt, refused.items.length]).toEqual(adopt ? [1, 0] : [0, 1]);
 });
 
 it("counts what does not fit in a list", () => {
