@@ -4,7 +4,7 @@ import { databaseName, keyOf, type Name, nameOf } from "../rules/names.ts";
 import { isOwnedTable } from "../rules/replica-objects.ts";
 import { inScope } from "../rules/scope.ts";
 import { kindOf, reasonToSkipTable } from "../rules/table-kind.ts";
-import { compareDatabase, type DatabasePair, databaseNamesIn, readDatabasePair } from "./databases.ts";
+import { compareDatabase, type DatabasePair, databaseNamesIn, isComparable, readDatabasePair } from "./databases.ts";
 import { type Difference, obstacleOf } from "./difference.ts";
 import type { Judge, Judged, Position } from "./judge.ts";
 import type { Sides } from "./sides.ts";
@@ -51,7 +51,13 @@ async function* judged(
   if (reason !== undefined && !isRefused) yield [{ aspect: "object", partition: "", verdict: "stuck", reason }];
 }
 
-async function walkTables(sides: Sides, judge: Judge, database: string, wanted: Wanted[], visitor: Visitor): Promise<void> {
+async function walkTables(
+  sides: Sides,
+  judge: Judge,
+  database: string,
+  wanted: Wanted[],
+  visitor: Visitor,
+): Promise<void> {
   const { policy, signal, source, target } = sides;
   for (const chunk of chunksOf(wanted, TABLES_PER_CALL)) {
     signal.throwIfAborted();
@@ -60,18 +66,19 @@ async function walkTables(sides: Sides, judge: Judge, database: string, wanted: 
     const names = chunk.map(({ name }) => name.table ?? "");
     const read = async (some: string[]): Promise<Map<string, Table>[]> => {
       const found = await Promise.all([
-        pair.source && !pair.refusal ? source.tables(database, some) : [],
+        isComparable(pair) ? source.tables(database, some) : [],
         pair.replica ? target.tables(pair.onTarget, some) : [],
       ]);
       return found.map((tables) => new Map(tables.map((table) => [nameOf(table).table, table])));
     };
     // If one of them cannot be read, each is read by itself, so that only that one is left unknown.
     const all = await read(names).catch((error: unknown) => void obstacleOf(error, "object", ""));
-    await mapConcurrently(chunk, TABLES_AT_ONCE, async ({ name: { table }, partitions }) => {
+    await mapConcurrently(chunk, TABLES_AT_ONCE, async ({ name: { table }, partitions }): Promise<void> => {
       signal.throwIfAborted();
       const name = { database, table: table ?? "" };
       const both = all ?? (await read([name.table]).catch((error: unknown) => obstacleOf(error, "object", "")));
-      if (!Array.isArray(both)) return visitor({ name, kind: "table", differences: judged(judge, position, name, [[both]]) });
+      if (!Array.isArray(both))
+        return visitor({ name, kind: "table", differences: judged(judge, position, name, [[both]]) });
       const [found, held] = [inScope(policy, name) ? both[0]?.get(name.table) : undefined, both[1]?.get(name.table)];
       const known = found ?? held;
       const isForeign = !found && held && !isOwnedTable(held, policy.name);
@@ -87,7 +94,7 @@ async function walkTables(sides: Sides, judge: Judge, database: string, wanted: 
 async function tablesIn({ policy, source, target }: Sides, pair: DatabasePair): Promise<Wanted[]> {
   const database = pair.name;
   const [found, held] = await Promise.all([
-    pair.source && !pair.refusal ? source.tableNames(database) : [],
+    isComparable(pair) ? source.tableNames(database) : [],
     pair.replica ? target.tableNames(pair.onTarget) : [],
   ]);
   const names = new Set([...found.filter((table) => inScope(policy, { database, table })), ...held]);
@@ -96,15 +103,16 @@ async function tablesIn({ policy, source, target }: Sides, pair: DatabasePair): 
 
 /** Compares those names, or else the whole policy, and hands each to the visitor. Tables are visited side by side. */
 export async function walk(sides: Sides, judge: Judge, only: Wanted[] | undefined, visitor: Visitor): Promise<void> {
-  const wanted = only ?? (await databaseNamesIn(sides)).map((name): Wanted => ({ name: databaseName(name), hasTables: true }));
+  const wanted =
+    only ?? (await databaseNamesIn(sides)).map((name): Wanted => ({ name: databaseName(name), hasTables: true }));
   for (const database of new Set(wanted.map(({ name }) => name.database))) {
     const own = wanted.filter(({ name }) => name.database === database);
     let tables = own.filter(({ name }) => name.table !== null);
     const itself = own.find(({ name }) => name.table === null);
     const position = await judge.position();
     const pair = await readDatabasePair(sides, database);
-    // Whoever asks for a table must hear that its database is refused.
-    if ((itself || pair.refusal) && (pair.source || pair.replica || pair.skipped)) {
+    // Whoever asks for a table must hear that its database is not the policy's.
+    if ((itself || pair.refusal || pair.isToBeAdopted) && (pair.source || pair.replica || pair.skipped)) {
       const name = databaseName(database);
       const differences = judged(judge, position, name, [await compareDatabase(sides, pair)]);
       await visitor({ name, kind: "database", skipped: pair.skipped, differences });
