@@ -1,7 +1,7 @@
 import type { Bus } from "../../libs/bus/bus.ts";
 import { systemClock } from "../../libs/clock/system-clock.ts";
 import type { Config } from "../../libs/config/config.ts";
-import { UsageError } from "../../libs/errors/errors.ts";
+import type { StorePlace } from "../../libs/embedded/store-handle.ts";
 import type { Log } from "../../libs/log/log.ts";
 import type { Metastore } from "../../libs/metastore/metastore.ts";
 import { connectMetastore } from "../../libs/metastore/thrift-metastore.ts";
@@ -14,12 +14,21 @@ interface Closable {
   close(): Promise<void>;
 }
 
+export interface ConnectionOptions {
+  /** For a command that only looks. An embedded store then takes no writes, and an absent one reads as empty and is not made. */
+  readOnly?: boolean;
+}
+
 /** The servers in a config. A client's library is loaded only if it is asked for, which keeps each process small. */
 export class Connections {
   private readonly opened = new Map<string, Promise<Closable>>();
   readonly basics: Pick<Dependencies, "config" | "clock" | "log">;
 
-  constructor(config: Config, log: Log) {
+  constructor(
+    config: Config,
+    log: Log,
+    private readonly options: ConnectionOptions = {},
+  ) {
     this.basics = { config, log, clock: systemClock };
   }
 
@@ -29,24 +38,28 @@ export class Connections {
 
   bus(): Promise<Bus> {
     const { config, log } = this.basics;
+    const { store, namespace } = config;
     return this.once("bus", async () =>
-      (await import("../../libs/bus/kafka-bus.ts")).connectKafka(this.servers().kafka, config.namespace, log),
+      store.kind === "servers"
+        ? (await import("../../libs/bus/kafka-bus.ts")).connectKafka(store.kafka, namespace, log)
+        : (await import("../../libs/embedded/embedded-bus.ts")).openEmbeddedBus(this.placeIn(store.directory), log),
     );
   }
 
   async state(): Promise<State> {
     const { config, log } = this.basics;
+    const { store, namespace } = config;
     const state = await this.once("state", async () =>
-      (await import("../../libs/state/redis-state.ts")).connectRedis(this.servers().redis.url, config.namespace, log),
+      store.kind === "servers"
+        ? (await import("../../libs/state/redis-state.ts")).connectRedis(store.redis.url, namespace, log)
+        : (await import("../../libs/embedded/embedded-state.ts")).openEmbeddedState(this.placeIn(store.directory), log),
     );
     await checkStateVersion(state);
     return state;
   }
 
-  private servers(): Extract<Config["store"], { kind: "servers" }> {
-    const { store } = this.basics.config;
-    if (store.kind === "servers") return store;
-    throw new UsageError("Embedded mode is not supported yet.", "Give kafka and redis.");
+  private placeIn(directory: string): StorePlace {
+    return { directory, namespace: this.basics.config.namespace, readOnly: this.options.readOnly };
   }
 
   storage(): Promise<Storage> {
@@ -67,9 +80,9 @@ export class Connections {
 }
 
 export async function withConnections<Result>(
-  { config, log }: { config: Config; log: Log },
+  { config, log, ...options }: { config: Config; log: Log } & ConnectionOptions,
   work: (connections: Connections) => Promise<Result>,
 ): Promise<Result> {
-  const connections = new Connections(config, log);
+  const connections = new Connections(config, log, options);
   return work(connections).finally(() => connections.close());
 }

@@ -44,8 +44,8 @@ describe("one message, with the fix", () => {
     const cases = {
       "source.metastore": { source: { metastore: `thrift://${nowhere}` } },
       "target.metastore": { target: { metastore: `thrift://${nowhere}` } },
-      "kafka.brokers": { kafka: { brokers: [nowhere] } },
-      "redis.url": { redis: { url: `redis://:secret@${nowhere}` } },
+      "kafka.brokers": { kafka: { brokers: [nowhere] }, redis: { url: hive.info.redisUrl } },
+      "redis.url": { kafka: { brokers: hive.info.kafkaBrokers }, redis: { url: `redis://:secret@${nowhere}` } },
       staging: { storage: { [hive.info.hdfs?.uri ?? ""]: { webhdfs: `http://${nowhere}` } } },
     };
     for (const [key, settings] of Object.entries(cases)) {

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
-import { Redis } from "ioredis";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parseUri } from "../../libs/storage/uri.ts";
 import { partition } from "../support/catalog.ts";
+import { emptyState } from "../support/deployment-store.ts";
 import { hive } from "../support/end-to-end.ts";
 import { fileIdsOf } from "./support/evidence.ts";
 import { hdfs, hdfsThrough, isListing, makeDirectory } from "./support/hdfs.ts";
@@ -119,7 +119,7 @@ test("a table that is dropped as a sweep lists it fails neither the sweep nor th
   expect(await hive.sql("target", `show tables in ${database}`)).not.toContain("fleeting");
 });
 
-test("two file systems with the same path stay apart, and in their places after Redis is emptied", async () => {
+test("two file systems with the same path stay apart, and in their places after the state is emptied", async () => {
   const { path } = parseUri(`file://${skep.directory}/same`);
   const locations = { remote: hdfs.uri + path, disk: `file://${path}` };
   for (const [table, location] of Object.entries(locations)) {
@@ -132,8 +132,7 @@ test("two file systems with the same path stay apart, and in their places after 
   expect(new Set(before.places).size).toBe(2);
 
   await skep.stopAll();
-  const redis = new Redis(hive.info.redisUrl);
-  await redis.del(await redis.keys(`*${skep.prefix}*`)).finally(() => redis.disconnect());
+  await emptyState(skep);
   await hive.write(`${locations.disk}/more`, "2,more\n");
   await skep.sync();
   await expectRows(database, "remote", ["1\tremote"]);

@@ -1,17 +1,12 @@
 import { text } from "node:stream/consumers";
-import { Redis } from "ioredis";
 import { expect, test } from "vitest";
 import { externalTable, insertOnlyTable, partition, plainManagedTable } from "../support/catalog.ts";
+import { emptyState } from "../support/deployment-store.ts";
 import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
 
 const { source, target } = hive.metastores;
 const QUICK = { leaseTimeout: "2s", target: { metastore: hive.info.metastores.target, timeout: "5s" } };
-
-async function withRedis<Result>(work: (redis: Redis) => Promise<Result>): Promise<Result> {
-  const redis = new Redis(hive.info.redisUrl);
-  return work(redis).finally(() => redis.disconnect());
-}
 
 async function withNotes(policy: object = {}) {
   const deployed = await deploy(policy, QUICK);
@@ -87,11 +82,11 @@ test("a target that has gone back in time is noticed and carried forward", async
   expect(await expectEqualWarehouses(database)).toEqual({ later: ["2\tlater"], notes: ["1\tfirst", "3\tmore"] });
 });
 
-test("an emptied Redis costs a comparison, and no copy", async () => {
+test("an emptied state costs a comparison, and no copy", async () => {
   const { skep, database, notes } = await withNotes();
   skep.start("run");
   await skep.wait();
-  await withRedis(async (redis) => redis.del(await redis.keys(`*${skep.prefix}*`)));
+  await emptyState(skep);
   await hive.insert(notes, "2,second\n");
   await skep.wait();
   expect(await expectEqualWarehouses(database)).toEqual({ notes: ["1\tfirst", "2\tsecond"] });

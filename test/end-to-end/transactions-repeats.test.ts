@@ -1,22 +1,10 @@
 import { expect, test } from "vitest";
-import { createLog } from "../../libs/log/log.ts";
-import { type PolicyState, policyState } from "../../libs/state/layout.ts";
-import { connectRedis } from "../../libs/state/redis-state.ts";
-import type { Write } from "../../libs/state/state.ts";
 import { insertOnlyTable } from "../support/catalog.ts";
-import type { Deployment } from "../support/deployment.ts";
 import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
+import { withState } from "./support/stages.ts";
 
 const { source, target } = hive.metastores;
-
-async function withState<Result>(
-  skep: Deployment,
-  work: (stored: PolicyState, commit: (...writes: Write[]) => Promise<unknown>) => Promise<Result>,
-) {
-  const state = await connectRedis(hive.info.redisUrl, skep.prefix, createLog("silent"));
-  return work(policyState(state, "main"), (...writes) => state.commit(writes)).finally(() => state.close());
-}
 
 async function replicated() {
   const deployed = await deploy();
@@ -43,8 +31,11 @@ test.for([
   await hive.insert(table, "3,last\n");
   await sync();
 
-  await withState(skep, (stored, commit) =>
-    commit(...(start ? [stored.loadCursor.set(start)] : []), ...(losesMarks ? [stored.lastReplId.clear()] : [])),
+  await withState(skep, (stored, state) =>
+    state.commit([
+      ...(start ? [stored.loadCursor.set(start)] : []),
+      ...(losesMarks ? [stored.lastReplId.clear()] : []),
+    ]),
   );
   expect(await sync()).toEqual(losesMarks ? [expect.stringContaining("already given out its write id 1")] : []);
   expect(await target.highestAllocatedWriteId(name("notes"))).toBe(3n);

@@ -1,23 +1,34 @@
 // Kills, freezes and starves the real stack while a source is written, and compares both warehouses after each kind
-// of fault. It starts a sandbox of its own, since it restarts Kafka and empties Redis. Linux only.
+// of fault. It starts a sandbox of its own, since it restarts Kafka and expires the source's log. Linux only.
+//   --embedded       runs Skep on the embedded store, whose loss then stands in for the broker's
+//   --sandbox DIR    uses a sandbox that is running, and so does nothing but kill Skep's own processes
 import assert from "node:assert/strict";
-import { readFileSync, readlinkSync } from "node:fs";
+import { readFileSync, readlinkSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { Redis } from "ioredis";
 import { onSandbox, sleep } from "../../bench/support.ts";
 import { SandboxDirectory } from "../../libs/sandbox/directory.ts";
 import { SERVICES } from "../../services/cli/services.ts";
 import { launch, type Running } from "../support/deployment.ts";
+import { emptyState, suspend } from "../support/deployment-store.ts";
 import { Random } from "../support/random.ts";
 import { Writes } from "./writes.ts";
 
 const { values } = parseArgs({
-  options: { seed: { type: "string", default: "1" }, kills: { type: "string", default: "200" } },
+  options: {
+    seed: { type: "string", default: "1" },
+    kills: { type: "string", default: "200" },
+    embedded: { type: "boolean", default: false },
+    sandbox: { type: "string" },
+  },
 });
 const random = new Random(Number(values.seed));
 const KILLS_PER_COMPARISON = 25;
 const LEASE_MS = 2_000;
-delete process.env.SKEP_SANDBOX_DIR;
+const KILLS = Number(values.kills);
+assert(Number.isInteger(KILLS) && KILLS >= 0, "--kills takes a whole number.");
+process.env.SKEP_SANDBOX_DIR = values.sandbox ?? "";
+process.env.SKEP_TEST_STORE = values.embedded ? "embedded" : "servers";
 
 function findBroker(directory: string): { pid: number; command: string[]; cwd: string } {
   const guard = new SandboxDirectory(directory).read()?.processes.find(({ name }) => name === "kafka")?.pid;
@@ -64,30 +75,38 @@ await onSandbox(async (hive, skep, info) => {
     services[name] = skep.start("run", name);
   }
 
+  async function restartBroker(): Promise<void> {
+    const { pid, command, cwd } = findBroker(info.directory);
+    process.kill(pid, "SIGKILL");
+    await sleep(3_000);
+    // Otherwise it waits two minutes for its earlier self's session to end.
+    const options = [...command.slice(1), "--override", "broker.session.timeout.ms=9000"];
+    broker = launch(command[0] as string, options, { cwd });
+    await sleep(15_000);
+    assert.equal(broker.child.exitCode, null, broker.output.stdout + broker.output.stderr);
+  }
+
+  async function loseStore(): Promise<void> {
+    await Promise.all(SERVICES.map((name) => services[name].stop("SIGKILL")));
+    rmSync(join(skep.directory, ".skep"), { recursive: true });
+    Object.assign(services, skep.startServices());
+  }
+
   try {
     await skep.wait();
-    for (let kills = 0; kills < Number(values.kills); kills += KILLS_PER_COMPARISON) {
-      await underWrites(`SIGKILLs ${kills + 1} to ${kills + KILLS_PER_COMPARISON}`, async () => {
-        for (let left = KILLS_PER_COMPARISON; left > 0; left--) await killOne();
+    for (let kills = 0; kills < KILLS; kills += KILLS_PER_COMPARISON) {
+      const count = Math.min(KILLS_PER_COMPARISON, KILLS - kills);
+      await underWrites(`SIGKILLs ${kills + 1} to ${kills + count}`, async () => {
+        for (let left = count; left > 0; left--) await killOne();
       });
     }
-    await underWrites("the broker is killed and restarted", async () => {
-      const { pid, command, cwd } = findBroker(info.directory);
-      process.kill(pid, "SIGKILL");
-      await sleep(3_000);
-      // Otherwise it waits two minutes for its earlier self's session to end.
-      const options = [...command.slice(1), "--override", "broker.session.timeout.ms=9000"];
-      broker = launch(command[0] as string, options, { cwd });
-      await sleep(15_000);
-      assert.equal(broker.child.exitCode, null, broker.output.stdout + broker.output.stderr);
-    });
-    await underWrites("Redis is flushed", async () => {
-      const redis = new Redis(info.redisUrl);
-      await redis.flushall().finally(() => redis.disconnect());
-    });
+    if (values.sandbox) return;
+    if (values.embedded) await underWrites("every process is killed and the store is lost", loseStore);
+    else await underWrites("the broker is killed and restarted", restartBroker);
+    await underWrites("the state is emptied", () => emptyState(skep));
     await underWrites("the applier is stopped past its lease, and continued", async () => {
       const standby = skep.start("run", "load-applier");
-      services["load-applier"].child.kill("SIGSTOP");
+      await suspend(skep, services["load-applier"]);
       await sleep(4 * LEASE_MS);
       services["load-applier"].child.kill("SIGCONT");
       assert.match(standby.output.stderr, /Loading dumps/);

@@ -12,6 +12,17 @@ import { SERVICES } from "../../services/cli/services.ts";
 const BUILT = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
 const COMMAND_LIMIT_MS = 200_000;
 
+/** Settings that leave Kafka and Redis out of a config. The store then lies in the deployment's directory. */
+export const EMBEDDED = { kafka: undefined, redis: undefined };
+
+/** SKEP_TEST_STORE says which store a deployment has unless its own settings do. */
+function storeSettings(): object {
+  const kind = process.env.SKEP_TEST_STORE || "servers";
+  if (kind !== "servers" && kind !== "embedded")
+    throw new Error(`SKEP_TEST_STORE is "servers" or "embedded", not "${kind}".`);
+  return kind === "embedded" ? EMBEDDED : {};
+}
+
 export interface Outcome {
   code: number | null;
   stdout: string;
@@ -80,7 +91,7 @@ export class Deployment {
   configure(policy: object = {}, settings: object = {}): void {
     const main = { databases: [`${this.prefix}*`], externalBaseDir: this.baseDirectory, ...policy };
     const config = { ...sandboxConfig(this.info), namespace: this.prefix, staging: this.staging, policies: { main } };
-    writeFileSync(this.configFile, stringify({ ...config, ...settings }));
+    writeFileSync(this.configFile, stringify({ ...config, ...storeSettings(), ...settings }));
   }
 
   start(...options: string[]): Running {
