@@ -4,12 +4,14 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { open } from "lmdb";
 import { SkepError } from "../errors/errors.ts";
+import { throughDoor } from "./door.ts";
 import { Damage, describeStore } from "./faults.ts";
 import { keyOf, STORE_FORMAT } from "./keys.ts";
 import { type Database, recordsOf } from "./records.ts";
 
-const DATA_FILE = "data.mdb";
+export const DATA_FILE = "data.mdb";
 const LOCK_FILE = "lock.mdb";
+const LEAST_FREE_BYTES = 1024 * 1024;
 
 /** By Linux's numbers for them: NFS, SMB, CIFS and SMB2. */
 const NETWORK_FILE_SYSTEMS = [0x6969, 0x517b, 0xff534d42, 0xfe534d42];
@@ -54,15 +56,20 @@ export async function openDatabase(directory: string, readOnly: boolean): Promis
     accessSync(directory, constants.W_OK);
   }
   checkLocal(directory);
-  const database: Database = open({ ...OPTIONS, path: directory, readOnly });
+  checkRoomForLock(directory);
+  const database: Database = await throughDoor(directory, async () => open({ ...OPTIONS, path: directory, readOnly }));
   try {
     checkLength(directory, database);
     checkFormat(directory, database, readOnly);
     return database;
   } catch (error) {
-    await database.close();
+    await closeDatabase(directory, database);
     throw error;
   }
+}
+
+export function closeDatabase(directory: string, database: Database): Promise<void> {
+  return throughDoor(directory, () => database.close());
 }
 
 function checkLocal(directory: string): void {
@@ -71,6 +78,15 @@ function checkLocal(directory: string): void {
     `${describeStore(directory)} is on a network file system, where its locks do not hold.`,
     "Set storeDir to a directory on a local disk.",
   );
+}
+
+/** LMDB writes a new lock file through a mapping, which on a full disk kills the process. */
+function checkRoomForLock(directory: string): void {
+  if (statSync(join(directory, LOCK_FILE), { throwIfNoEntry: false })?.blocks) return;
+  const { blocks, bavail, bsize } = statfsSync(directory);
+  // A file system that states no size has no free blocks to state either.
+  if (blocks === 0 || bavail * bsize >= LEAST_FREE_BYTES) return;
+  throw Object.assign(new Error("less than 1 MiB is free"), { code: "ENOSPC" });
 }
 
 /**

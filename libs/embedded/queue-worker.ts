@@ -34,6 +34,8 @@ export class QueueWorker {
     const hasEnded = (): boolean => this.handled.length + this.failed.length > 0;
     const isDone = (): boolean => !isTaking() && this.running.size === 0;
     const end = (): number => store.read((reader) => topic.end(reader));
+    const wake = (): void => store.watcher.look();
+    stop.addEventListener("abort", wake);
     try {
       while (!closing.aborted && !isDone()) {
         const [seenEnd, seenAt] = [end(), performance.now()];
@@ -56,6 +58,7 @@ export class QueueWorker {
     } catch (error) {
       this.failures.push(error);
     }
+    stop.removeEventListener("abort", wake);
   }
 
   /** After `serve`: waits for the handlers, and throws the first failure. */

@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { messageOf, UnavailableError } from "../errors/errors.ts";
 import type { Log } from "../log/log.ts";
 import { describeStore, explain } from "./faults.ts";
-import { identityOf } from "./files.ts";
+import { closeDatabase, DATA_FILE, identityOf } from "./files.ts";
 import { type Database, type Reader, recordsOf, type Writer } from "./records.ts";
 import { Watcher } from "./watcher.ts";
 
@@ -25,6 +26,7 @@ export class Store {
   ) {
     this.records = recordsOf(database);
     this.identity = identityOf(directory);
+    this.watcher.listenTo(join(directory, DATA_FILE));
   }
 
   /** Sees one moment, which is after every write that any process has had acknowledged. */
@@ -51,10 +53,11 @@ export class Store {
   }
 
   async close(): Promise<void> {
+    this.watcher.close();
     await Promise.allSettled(this.writes);
     // lmdb closes only after its last commit has succeeded, and an empty one does even on a full disk.
     if (this.lastFailure !== undefined) await this.commit(() => {}).catch(() => {});
-    await this.database.close();
+    await closeDatabase(this.directory, this.database);
   }
 
   private async commit<Result>(work: (writer: Writer) => Result): Promise<Result> {

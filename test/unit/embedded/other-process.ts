@@ -1,4 +1,5 @@
 // A second user of a store, for processes.test.ts. It prints a line for each thing that the store has acknowledged.
+import { once } from "node:events";
 import { writeSync } from "node:fs";
 import { openEmbeddedBus } from "../../../libs/embedded/embedded-bus.ts";
 import { openEmbeddedState } from "../../../libs/embedded/embedded-state.ts";
@@ -35,6 +36,19 @@ const ROLES: Record<string, () => Promise<unknown>> = {
       const count = Number((await state.get("counter", "count")) ?? 0);
       if (await state.commit([set("counter", "count", String(count + 1))], fence)) counted++;
       await state.release(fence);
+    }
+  },
+
+  /** Often the only user, so that it closes the store for good just as another opens it. */
+  async reopen() {
+    await Promise.all([state.close(), bus.close()]);
+    say("ready");
+    await once(process.stdin, "data");
+    process.stdin.destroy();
+    for (let round = 0; round < 500; round++) {
+      const again = await openEmbeddedState(place, log);
+      await again.commit([set(name, "round", String(round))]).finally(() => again.close());
+      await new Promise((resolve) => setTimeout(resolve, round % 4));
     }
   },
 

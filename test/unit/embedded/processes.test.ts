@@ -1,10 +1,11 @@
+import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, it, onTestFinished, vi } from "vitest";
 import type { StorePlace } from "../../../libs/embedded/store-handle.ts";
 import { buffers, eventually, numbered, read, startFollowing, textsOf } from "../../contract/bus-helpers.ts";
 import { set } from "../../contract/state-contract.ts";
 import { launch } from "../../support/deployment.ts";
-import { busAt, newPlace, stateAt } from "./places.ts";
+import { busAt, fileIn, newPlace, stateAt } from "./places.ts";
 
 const SCRIPT = fileURLToPath(new URL("other-process.ts", import.meta.url));
 
@@ -25,6 +26,24 @@ it("lets processes that make a store at once take turns at a lease", async () =>
   const outcomes = await Promise.all(["a", "b", "c"].map((name) => start("count", place, name).ended));
   expect(outcomes).toMatchObject(Array(3).fill({ code: 0, stderr: "" }));
   expect(await (await stateAt(place)).get("counter", "count")).toBe("150");
+});
+
+it("lets a process open a store while the last other one closes it", async () => {
+  const place = newPlace();
+  const others = ["a", "b"].map((name) => start("reopen", place, name));
+  for (const other of others) await other.said(1);
+  for (const { child } of others) child.stdin?.write("go");
+  expect(await Promise.all(others.map(({ ended }) => ended))).toMatchObject(Array(2).fill({ code: 0, stderr: "" }));
+});
+
+it("opens a store that a process died in opening", async () => {
+  const place = newPlace();
+  const other = start("hold", place);
+  await other.stop("SIGKILL");
+  mkdirSync(fileIn(place), { recursive: true });
+  symlinkSync(`${other.child.pid}.earlier`, fileIn(place, "door"));
+  expect(await (await stateAt(place)).count("map")).toBe(0);
+  expect(readdirSync(fileIn(place)).sort()).toEqual(["data.mdb", "lock.mdb"]);
 });
 
 it("follows what other processes publish, and loses nothing acknowledged when they are killed", async () => {
