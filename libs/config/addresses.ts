@@ -9,11 +9,16 @@ const BUCKET_NAME = /^[a-z0-9][a-z0-9._-]{1,253}[a-z0-9]$/;
 const HIGHEST_PORT = 65_535;
 
 export function readMetastoreUri(setting: Setting): string {
-  const [, authority = ""] = /^thrift:\/\/([^/]*)\/?$/i.exec(setting.text()) ?? [];
-  if (!isAuthority(authority, "port required")) {
-    setting.refuse("is not a metastore's address", "Write it as thrift://host:9083.");
+  const [, scheme = "", authority = "", path = ""] =
+    /^(thrift|https?):\/\/([^/]*)((?:\/[\w.~%-]+)*)\/?$/i.exec(setting.text()) ?? [];
+  const isThrift = scheme.toLowerCase() === "thrift";
+  if (!isAuthority(authority, "port required") || isThrift !== (path === "")) {
+    setting.refuse(
+      "is not a metastore's address",
+      "Write it as thrift://host:9083, or for the HTTP transport as https://host:9083/metastore.",
+    );
   }
-  return `thrift://${authority.toLowerCase()}`;
+  return `${scheme}://${authority}`.toLowerCase() + path;
 }
 
 export function readBroker(setting: Setting): string {

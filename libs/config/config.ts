@@ -30,6 +30,7 @@ export interface HttpConfig {
   port: number;
   /** False for the default, which another process on this machine may have taken. */
   isPortChosen: boolean;
+  /** Read it at each use: one from a file is read anew, and throws if the file is unusable. */
   token?: string;
 }
 
@@ -134,7 +135,7 @@ export interface S3Config {
   endpoint?: string;
   region?: string;
   pathStyle?: boolean;
-  /** Without these and `profile`, the SDK looks in its usual places. */
+  /** Without these and `profile`, the SDK looks in its usual places. Those from files are read at each access. */
   keys?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
   profile?: string;
   /** Assumed with the credentials above. */

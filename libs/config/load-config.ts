@@ -1,14 +1,16 @@
 import { dirname, resolve } from "node:path";
 import { parseUri } from "../storage/uri.ts";
-import { readBroker, readDirectory, readMetastoreUri, readRedisUrl } from "./addresses.ts";
-import type { Config, KafkaConfig, MetastoreConfig, StoreConfig } from "./config.ts";
+import { readBroker, readDirectory, readRedisUrl } from "./addresses.ts";
+import type { Config, KafkaConfig, StoreConfig } from "./config.ts";
 import { readCopying } from "./copying.ts";
 import { readHttp } from "./http.ts";
+import { readKerberos } from "./kerberos-settings.ts";
+import { type MetastoreSection, readMetastore } from "./metastores.ts";
 import { readPolicies } from "./policies.ts";
 import { KAFKA_KEYS, METASTORE_KEYS, REDIS_KEYS, TOP_KEYS } from "./schema.ts";
 import { type Environment, type Section, Setting } from "./setting.ts";
 import { readStorage } from "./storage-entries.ts";
-import { readCount, readDuration, readSafeName, readUser } from "./values.ts";
+import { readCount, readDuration, readSafeName, readTimeout } from "./values.ts";
 import { readYamlFile } from "./yaml-file.ts";
 
 const DEFAULT_FILE = "skep.yaml";
@@ -18,12 +20,6 @@ const DEFAULT_STORE_DIRECTORY = ".skep";
 const DEFAULT_KEPT_CYCLES = 1_000;
 const DEFAULT_POLL_EVERY_MS = 100;
 const DEFAULT_LEASE_TIMEOUT_MS = 10_000;
-const DEFAULT_METASTORE_TIMEOUT_MS = 30_000;
-const DEFAULT_METASTORE_CONNECTIONS = 8;
-
-/** Node fires a timer of 25 days or more at once. */
-const LONGEST_TIMEOUT_MS = 24 * 86_400_000;
-const LOOPBACK = /^thrift:\/\/(localhost|\[::1\]):/;
 
 /** Reads `file`, else the one that SKEP_CONFIG names, else ./skep.yaml. Every mistake is a UsageError. */
 export function loadConfig(file: string | undefined, environment: Environment = process.env): Config {
@@ -38,15 +34,27 @@ export function parseConfig(
   environment: Environment = process.env,
   home = ".",
 ): Config {
-  const root: Setting = new Setting({ origin, environment }, [], value);
+  const root: Setting = new Setting({ origin, environment, home }, [], value);
   if (root.isBlank) root.fail("is empty", "`skep init` writes one to start from.");
   const { required, optional } = root.section(TOP_KEYS);
 
-  const source = readMetastore(required("source", '{ metastore: "thrift://host:9083" }'));
-  const target = readMetastore(required("target", '{ metastore: "thrift://host:9083" }'), source);
+  const client = readKerberos(optional("kerberos"));
+  const side = (key: "source" | "target"): MetastoreSection =>
+    required(key, '{ metastore: "thrift://host:9083" }').section(METASTORE_KEYS);
+  const source = readMetastore(side("source"), client);
+  const target = readMetastore(side("target"), client, source);
 
   const namespace = optional("namespace");
-  const storage = readStorage(optional("storage"));
+  const storage = readStorage(optional("storage"), client);
+  const usesKerberos =
+    [source, target].some(({ authentication }) => authentication?.kind === "kerberos") ||
+    [...storage.values()].some((entry) => "kerberos" in entry);
+  if (!usesKerberos) {
+    optional("kerberos")?.fail(
+      "has no effect, since no metastore and no storage entry has `auth: kerberos`",
+      "Add that to each server that asks for Kerberos, or remove the key.",
+    );
+  }
   const staging = readStaging(required("staging", "hdfs://host:8020/skep/staging"), storage);
   return {
     source,
@@ -68,28 +76,10 @@ export function parseConfig(
   };
 }
 
-function readMetastore(setting: Setting, source?: MetastoreConfig): MetastoreConfig {
-  const { required, optional } = setting.section(METASTORE_KEYS);
-  const metastore = required("metastore", '"thrift://host:9083"');
-  const uris = [...new Set(metastore.list().map(readMetastoreUri))];
-  const serverOf = (uri: string): string => uri.replace(LOOPBACK, "thrift://127.0.0.1:");
-  const shared = uris.find((uri) => source?.uris.map(serverOf).includes(serverOf(uri)));
-  if (shared) metastore.fail(`names ${shared}, as source.metastore does`, "Give the other warehouse's metastore.");
-  return {
-    uris,
-    ...readUser(optional("user")),
-    timeoutMs: readTimeout(optional("timeout"), DEFAULT_METASTORE_TIMEOUT_MS),
-    connections: readCount(optional("connections")) ?? DEFAULT_METASTORE_CONNECTIONS,
-  };
-}
-
 function readStore(root: Setting, optional: Section<keyof typeof TOP_KEYS>["optional"], home: string): StoreConfig {
   const [kafka, redis, directory] = [optional("kafka"), optional("redis"), optional("storeDir")];
   if (!kafka && !redis) {
-    if (directory && /^(~|\w+:\/)/.test(directory.text())) {
-      directory.refuse("is not a plain local path", "Write it in full, as in /var/lib/skep.");
-    }
-    return { kind: "embedded", directory: resolve(home, directory?.text() ?? DEFAULT_STORE_DIRECTORY) };
+    return { kind: "embedded", directory: directory?.localPath() ?? resolve(home, DEFAULT_STORE_DIRECTORY) };
   }
   if (!kafka || !redis) {
     return root.fail(
@@ -118,10 +108,4 @@ function readStaging(setting: Setting, storage: Config["storage"]): string {
     );
   }
   return staging;
-}
-
-function readTimeout(setting: Setting | undefined, defaultMs: number): number {
-  const milliseconds = readDuration(setting, defaultMs);
-  if (milliseconds > LONGEST_TIMEOUT_MS) setting?.refuse("is too long", "Give it at most 24d.");
-  return milliseconds;
 }

@@ -5,10 +5,16 @@ export type Description = readonly [fallback: string, meaning: string];
 export type Keys = Readonly<Record<string, Description>>;
 
 const REQUIRED = "required";
+const FROM_FILE = ["none", "The same, from a [file](#secrets)."] as const;
+const TLS = "`true`, or the [TLS keys](#tls).";
 
 export const TOP_KEYS = {
   source: [REQUIRED, "The [metastore](#a-metastore) that is read."],
   target: [REQUIRED, "The [metastore](#a-metastore) that is written. It must be another."],
+  kerberos: [
+    "the default ticket cache",
+    "Who Skep is to servers that have `auth: kerberos`: see [Kerberos](#kerberos).",
+  ],
   kafka: ["none", "[Kafka](#kafka). Give both `kafka` and `redis`, or neither for [embedded mode](embedded.md)."],
   redis: ["none", "[Redis](#redis)."],
   storeDir: [
@@ -35,10 +41,34 @@ export const TOP_KEYS = {
 } as const satisfies Keys;
 
 export const METASTORE_KEYS = {
-  metastore: [REQUIRED, "`thrift://host:port`, or a list that is tried in order."],
-  user: ["the server's own", "The user as whom that metastore touches files."],
+  metastore: [REQUIRED, "`thrift://host:port` or `http(s)://host:port/path`, or a list that is tried in order."],
+  auth: ["`none`", "`kerberos` or `plain` with `thrift://`; `jwt` with HTTP."],
+  user: ["the server's own", "The user as whom that metastore touches files; with `plain`, the login."],
+  principal: ["`hive/_HOST`", "With `kerberos`, the server's. `_HOST` stands for the host in its address."],
+  protection: ["`authentication`", "With `kerberos`, the least that Skep accepts: that, `integrity` or `privacy`."],
+  password: ["none", "With `plain`. Without `tls` it crosses the network as it is."],
+  passwordFile: FROM_FILE,
+  token: ["none", "With `jwt`."],
+  tokenFile: FROM_FILE,
+  tls: ["`false`; on with `https://`", TLS],
+  framed: ["`false`", "For a server with `metastore.thrift.framed.transport.enabled`."],
+  compact: ["`false`", "For a server with `metastore.thrift.compact.protocol.enabled`."],
   timeout: ["`30s`", "The limit on one call."],
   connections: ["`8`", "Connections to it from one process."],
+} as const satisfies Keys;
+
+export const KERBEROS_KEYS = {
+  principal: ["the keytab's first, or the cache's", "Skep's own, as in `skep@EXAMPLE.ORG`."],
+  keytab: ["none", "A keytab, from which Skep gets its tickets."],
+  ticketCache: ["the default one", "Instead of a keytab, a cache file that something else keeps fresh."],
+  krb5Conf: ["the system's", "Another `krb5.conf`."],
+} as const satisfies Keys;
+
+export const TLS_KEYS = {
+  caFile: ["Node's authorities", "The authorities to trust instead, as PEM."],
+  serverName: ["the address's host", "The name that the server's certificate must have."],
+  certFile: ["none", "Skep's own certificate, as PEM, for a server that asks for one."],
+  keyFile: ["none", "Its key, as PEM with no passphrase."],
 } as const satisfies Keys;
 
 export const KAFKA_KEYS = {
@@ -53,6 +83,7 @@ export const REDIS_KEYS = {
 export const HTTP_KEYS = {
   listen: ["`127.0.0.1:7537`", "`host:port`. Port 0 takes any that is free."],
   token: ["none", "At least 16 characters, which each request must then bring. Required on any address but loopback."],
+  tokenFile: FROM_FILE,
 } as const satisfies Keys;
 
 export const POLICY_KEYS = {
@@ -96,6 +127,9 @@ export const WEBHDFS_KEYS = {
     "The NameNode's HTTP address, or a list with one for each; not HttpFS. Skep must also reach every DataNode's.",
   ],
   user: ["none", "The user for simple authentication. Give Hive's, which then owns the copies."],
+  auth: ["`simple`", "Or `kerberos`, which is SPNEGO."],
+  principal: ["`HTTP/_HOST`", "With `kerberos`, the NameNodes'. `_HOST` stands for the host in the address."],
+  tls: ["on with `https://`", "The [TLS keys](#tls), for NameNodes and DataNodes alike."],
 } as const satisfies Keys;
 
 export const S3_KEYS = {
@@ -105,9 +139,12 @@ export const S3_KEYS = {
     "A wrong one costs a redirect for each request. A profile's is not read.",
   ],
   pathStyle: ["`true` with an `endpoint`", "Puts the bucket in the path instead of the host name."],
-  accessKeyId: ["the SDK's credential chain", "With `secretAccessKey`, fixed keys. They are never renewed."],
+  accessKeyId: ["the SDK's credential chain", "With `secretAccessKey`, fixed keys."],
+  accessKeyIdFile: FROM_FILE,
   secretAccessKey: ["none", "Goes with `accessKeyId`."],
+  secretAccessKeyFile: FROM_FILE,
   sessionToken: ["none", "For temporary keys."],
+  sessionTokenFile: FROM_FILE,
   profile: ["the SDK's credential chain", "A profile in the AWS config files, instead of keys."],
   roleArn: ["none", "A role to assume with those credentials, in a session named `skep`."],
   stsEndpoint: ["AWS", "Where the role is assumed. For MinIO, the same as `endpoint`."],

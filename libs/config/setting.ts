@@ -1,7 +1,8 @@
 // Walks a parsed config. It knows where each value stands, so that every complaint names the file and the key.
+import { resolve } from "node:path";
 import { UsageError } from "../errors/errors.ts";
 import { nearest } from "./nearest.ts";
-import type { Description } from "./schema.ts";
+import { type Description, REDIS_KEYS, TLS_KEYS } from "./schema.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -9,13 +10,23 @@ export interface Source {
   /** The file's name, or what stands for it in messages. */
   origin: string;
   environment: Environment;
+  /** Where relative paths start. */
+  home: string;
 }
 
 const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g;
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Surrogate}\ufffd]/u;
-const MAY_HOLD_SECRET = /@|rediss?:|password.*[=:]|(secretAccessKey|token).*[=: ]/i;
-const SECRET_KEYS = ["accessKeyId", "secretAccessKey", "sessionToken", "token"];
+const MAY_HOLD_SECRET = /@|rediss?:|(password|secretAccessKey|token).*[=: ]|PRIVATE KEY/i;
+const SECRET_KEY = /^(accessKeyId|secretAccessKey|sessionToken|token|password)$/;
+const KEYS_UNDER_REDIS = Object.keys({ ...REDIS_KEYS, ...TLS_KEYS });
 const LONGEST_QUOTATION = 100;
+
+/** Stands in a path for a key that may be part of a secret. */
+export const HIDDEN_KEY = "(a key not shown)";
+
+export function isSecretKey(key: string): boolean {
+  return SECRET_KEY.test(key);
+}
 
 /**
  * A place in the config, as messages name it. Keys can hold a secret too: a comma or a missing space turns part of
@@ -23,7 +34,8 @@ const LONGEST_QUOTATION = 100;
  */
 export function describePath(path: readonly string[]): string {
   const named = path.map((key, depth) => {
-    if (MAY_HOLD_SECRET.test(key) || (path[0] === "redis" && depth > 0 && key !== "url")) return "(a key not shown)";
+    const mayBeOfUrl = path[0] === "redis" && depth > 0 && !KEYS_UNDER_REDIS.includes(key);
+    if (key === HIDDEN_KEY || mayBeOfUrl || MAY_HOLD_SECRET.test(key)) return HIDDEN_KEY;
     return /^[\w.-]+$/.test(key) ? key : quote(key);
   });
   return named.join(".") || "the config";
@@ -65,8 +77,8 @@ export class Setting {
   /** Fails, quoting the value as it was written: what the environment put into it may be secret. */
   refuse(problem: string, remedy: string): never {
     const written = String(this.#value);
-    const secret =
-      this.#path[0] === "redis" || SECRET_KEYS.includes(this.#path.at(-1) ?? "") || MAY_HOLD_SECRET.test(written);
+    const key = this.#path.at(-1) ?? "";
+    const secret = this.#path[0] === "redis" || isSecretKey(key.replace(/File$/, "")) || MAY_HOLD_SECRET.test(written);
     this.fail(secret ? problem : `is ${quote(written)}, which ${problem}`, remedy);
   }
 
@@ -87,6 +99,13 @@ export class Setting {
       );
     }
     return text;
+  }
+
+  /** An absolute path on this machine. */
+  localPath(): string {
+    const text = this.text();
+    if (/^(~|\w+:\/)/.test(text)) this.refuse("is not a plain local path", "Write it in full, as in /var/lib/skep.");
+    return resolve(this.#source.home, text);
   }
 
   /** A list, a single value, or values with commas between them, which is how one variable holds several. */
@@ -122,15 +141,21 @@ export class Setting {
       if (key === undefined) {
         const meant = nearest(spelling, [...spellings.keys()]);
         const remedy = meant ? `Did you mean "${meant}"?` : `Remove or move it: the keys here are ${keys.join(", ")}.`;
-        child.fail("is not a known key", remedy);
+        // Between braces, a comma in a secret makes a key of the rest.
+        const mayBeSecret = [...found.keys()].some(isSecretKey);
+        const shown: Setting = mayBeSecret ? this.#child(HIDDEN_KEY) : child;
+        shown.fail("is not a known key", mayBeSecret ? `${remedy} Put a secret in quotes.` : remedy);
       }
       const twin = found.get(key);
       if (twin) child.fail(`is another spelling of ${twin.name}`, "Keep one of the two.");
       found.set(key, child);
     }
+    const missing = (key: Name, example: string): never =>
+      this.#child(key).fail("is missing", `Add \`${key}: ${example}\`.`);
     return {
       optional: (key) => found.get(key),
-      required: (key, example) => found.get(key) ?? this.#child(key).fail("is missing", `Add \`${key}: ${example}\`.`),
+      required: (key, example) => found.get(key) ?? missing(key, example),
+      missing,
     };
   }
 
@@ -159,6 +184,7 @@ export class Setting {
 export interface Section<Name extends string> {
   optional(key: Name): Setting | undefined;
   required(key: Name, example: string): Setting;
+  missing(key: Name, example: string): never;
 }
 
 /** A key that is itself data. Its name already quotes it. */

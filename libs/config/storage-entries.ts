@@ -1,25 +1,48 @@
 // Reads the entries under `storage`.
 import { bucketOf } from "../storage/uri.ts";
 import { readEndpoint, readFileSystem, readWebHdfsUrl } from "./addresses.ts";
-import { CANNED_ACLS, type Config, ENCRYPTIONS, type S3Config, type WebHdfsConfig } from "./config.ts";
+import {
+  CANNED_ACLS,
+  type Config,
+  ENCRYPTIONS,
+  type KerberosConfig,
+  type S3Config,
+  type WebHdfsConfig,
+} from "./config.ts";
+import { readServerPrincipal } from "./kerberos-settings.ts";
 import { S3_KEYS, WEBHDFS_KEYS } from "./schema.ts";
+import { readSecret } from "./secrets.ts";
 import type { Section, Setting } from "./setting.ts";
-import { readSwitch, readUser } from "./values.ts";
+import { readTlsFor, requireOneScheme } from "./tls-settings.ts";
+import { readChoice, readMatching, readSwitch, readUser, refuseUnused } from "./values.ts";
 
-export function readStorage(setting: Setting | undefined): Config["storage"] {
+export type WebHdfsSection = Section<keyof typeof WEBHDFS_KEYS>;
+
+export function readStorage(setting: Setting | undefined, client: KerberosConfig): Config["storage"] {
   const storage: Config["storage"] = new Map();
   for (const { key, value } of setting?.entries() ?? []) {
     const fileSystem = readFileSystem(key);
     if (storage.has(fileSystem)) key.fail(`is a second entry for ${fileSystem}`, "Keep one of the two.");
-    storage.set(fileSystem, bucketOf(fileSystem) === undefined ? readWebHdfs(value) : readS3(value));
+    storage.set(
+      fileSystem,
+      bucketOf(fileSystem) === undefined ? readWebHdfs(value.section(WEBHDFS_KEYS), client) : readS3(value),
+    );
   }
   return storage;
 }
 
-function readWebHdfs(setting: Setting): WebHdfsConfig {
-  const { required, optional } = setting.section(WEBHDFS_KEYS);
-  const webhdfs = [...new Set(required("webhdfs", '"http://host:9870"').list().map(readWebHdfsUrl))];
-  return { webhdfs, ...readUser(optional("user")) };
+function readWebHdfs(section: WebHdfsSection, client: KerberosConfig): WebHdfsConfig {
+  const { required, optional } = section;
+  const addresses = required("webhdfs", '"http://host:9870"');
+  const webhdfs = [...new Set(addresses.list().map(readWebHdfsUrl))];
+  requireOneScheme(addresses, webhdfs);
+  const config = { webhdfs, ...readTlsFor(optional("tls"), webhdfs[0] ?? "", "https") };
+  if (readChoice(optional("auth"), ["simple", "kerberos"]) !== "kerberos") {
+    refuseUnused(section, ["principal"], "`auth: kerberos`");
+    return { ...config, ...readUser(optional("user")) };
+  }
+  optional("user")?.fail("has no effect with kerberos, where the login says who Skep is", "Remove it.");
+  return { ...config, kerberos: { client, principal: readServerPrincipal(optional("principal"), "HTTP") } };
 }
 
 function readS3(setting: Setting): S3Config {
@@ -45,25 +68,20 @@ function readS3(setting: Setting): S3Config {
   return config;
 }
 
-function readKeys({ optional, required }: Section<keyof typeof S3_KEYS>): S3Config["keys"] {
-  const sessionToken = optional("sessionToken")?.text();
-  if (!optional("accessKeyId") && !optional("secretAccessKey") && sessionToken === undefined) return undefined;
-  return {
-    accessKeyId: required("accessKeyId", `"\${AWS_ACCESS_KEY_ID}"`).text(),
-    secretAccessKey: required("secretAccessKey", `"\${AWS_SECRET_ACCESS_KEY}"`).text(),
-    ...(sessionToken !== undefined && { sessionToken }),
+/** Getters, so that keys in files are read at each use. */
+function readKeys(section: Section<keyof typeof S3_KEYS>): S3Config["keys"] {
+  const [id, key] = [readSecret(section, "accessKeyId"), readSecret(section, "secretAccessKey")];
+  const token = readSecret(section, "sessionToken");
+  if (!id && !key && !token) return undefined;
+  if (!id) return section.missing("accessKeyId", `"\${AWS_ACCESS_KEY_ID}"`);
+  if (!key) return section.missing("secretAccessKey", `"\${AWS_SECRET_ACCESS_KEY}"`);
+  const keys = {
+    get accessKeyId(): string {
+      return id();
+    },
+    get secretAccessKey(): string {
+      return key();
+    },
   };
-}
-
-function readMatching(setting: Setting | undefined, shape: RegExp, title: string, example: string): string | undefined {
-  if (setting && !shape.test(setting.text())) setting.refuse(`is not ${title}`, `Write it as ${example}.`);
-  return setting?.text();
-}
-
-function readChoice<Choice>(setting: Setting | undefined, choices: readonly Choice[]): Choice | undefined {
-  if (!setting) return undefined;
-  const text = setting.text();
-  return (
-    choices.find((choice) => choice === text) ?? setting.refuse("is not known", `Use one of ${choices.join(", ")}.`)
-  );
+  return token ? Object.defineProperty(keys, "sessionToken", { get: token, enumerable: true }) : keys;
 }

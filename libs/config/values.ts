@@ -1,10 +1,12 @@
 // Readers for plain kinds of value. Each takes text too, because that is all the environment can give.
 import { messageOf } from "../errors/errors.ts";
 import { parseDuration } from "./duration.ts";
-import type { Setting } from "./setting.ts";
+import type { Section, Setting } from "./setting.ts";
 
 /** Thrift and Kafka carry counts as 32-bit integers. */
 const LARGEST_COUNT = 2 ** 31 - 1;
+/** Node fires a timer of 25 days or more at once. */
+const LONGEST_TIMEOUT_MS = 24 * 86_400_000;
 const SAFE_NAME = /^[A-Za-z0-9_-]{1,48}$/;
 
 /** Patterns that compile, but would quietly match other tables than their author meant. */
@@ -81,4 +83,34 @@ export function readTablePattern(setting: Setting): RegExp {
   }
   for (const [trap, problem, remedy] of PATTERN_TRAPS) if (trap.test(pattern)) setting.refuse(problem, remedy);
   return new RegExp(`^(?:${pattern})$`, "i");
+}
+
+export function readTimeout(setting: Setting | undefined, defaultMs: number): number {
+  const milliseconds = readDuration(setting, defaultMs);
+  if (milliseconds > LONGEST_TIMEOUT_MS) setting?.refuse("is too long", "Give it at most 24d.");
+  return milliseconds;
+}
+
+export function readMatching(
+  setting: Setting | undefined,
+  shape: RegExp,
+  title: string,
+  example: string,
+): string | undefined {
+  if (setting && !shape.test(setting.text())) setting.refuse(`is not ${title}`, `Write it as ${example}.`);
+  return setting?.text();
+}
+
+export function readChoice<Choice>(setting: Setting | undefined, choices: readonly Choice[]): Choice | undefined {
+  if (!setting) return undefined;
+  const text = setting.text();
+  return (
+    choices.find((choice) => choice === text) ?? setting.refuse("is not known", `Use one of ${choices.join(", ")}.`)
+  );
+}
+
+/** A key that is ignored would let its author believe in a protection that is not there. */
+export function refuseUnused<Name extends string>(section: Section<Name>, keys: NoInfer<Name>[], needed: string): void {
+  for (const key of keys)
+    section.optional(key)?.fail(`has no effect without ${needed}`, "Add that, or remove the key.");
 }

@@ -1,0 +1,33 @@
+import { closeSync, openSync, readSync } from "node:fs";
+
+const LARGEST_FILE_BYTES = 1024 * 1024;
+
+const READ_PROBLEMS: Record<string, string> = {
+  ENOENT: "it does not exist",
+  EISDIR: "it is a directory",
+  EACCES: "this user may not read it",
+};
+
+/**
+ * The text of a file of up to 1 MiB. It does not ask for the size, which a pipe does not have. Bytes that do not
+ * decode do no harm in a comment; in a value, they are refused later.
+ */
+export function readBoundedText(file: string, fail: (reason: string) => never): string {
+  const buffer = Buffer.allocUnsafe(LARGEST_FILE_BYTES + 1);
+  let length = 0;
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(file, "r");
+    for (let count = -1; count !== 0 && length < buffer.length; length += count) {
+      count = readSync(descriptor, buffer, length, buffer.length - length, null);
+    }
+  } catch (error) {
+    const { code = "" } = error as NodeJS.ErrnoException;
+    fail(READ_PROBLEMS[code] ?? code);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+  if (length > LARGEST_FILE_BYTES) fail("it is larger than 1 MiB");
+  const bytes = buffer.subarray(0, length);
+  return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8").decode(bytes);
+}

@@ -1,0 +1,84 @@
+// Reads `source` and `target`.
+import { readMetastoreUri } from "./addresses.ts";
+import { type KerberosConfig, type MetastoreAuthentication, type MetastoreConfig, PROTECTIONS } from "./config.ts";
+import { readServerPrincipal } from "./kerberos-settings.ts";
+import type { METASTORE_KEYS } from "./schema.ts";
+import { readSecret } from "./secrets.ts";
+import type { Section } from "./setting.ts";
+import { readTls, readTlsFor, requireOneScheme } from "./tls-settings.ts";
+import { readChoice, readCount, readSwitch, readTimeout, readUser, refuseUnused } from "./values.ts";
+
+export type MetastoreSection = Section<keyof typeof METASTORE_KEYS>;
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+const DEFAULT_CONNECTIONS = 8;
+const METHODS = ["none", "kerberos", "plain", "jwt"] as const;
+
+export function readMetastore(
+  section: MetastoreSection,
+  client: KerberosConfig,
+  source?: MetastoreConfig,
+): MetastoreConfig {
+  const { required, optional } = section;
+  const metastore = required("metastore", '"thrift://host:9083"');
+  const uris = [...new Set(metastore.list().map(readMetastoreUri))];
+  requireOneScheme(metastore, uris);
+  const shared = uris.find((uri) => source?.uris.map(serverOf).includes(serverOf(uri)));
+  if (shared) metastore.fail(`names ${shared}, as source.metastore does`, "Give the other warehouse's metastore.");
+
+  const [first = ""] = uris;
+  const isHttp = first.startsWith("http");
+  const tls = isHttp ? readTlsFor(optional("tls"), first, "https").tls : readTls(optional("tls"));
+  const authentication = readAuthentication(section, client, isHttp);
+  const isFramed = readSwitch(optional("framed"));
+  if (isFramed && (isHttp || authentication)) {
+    optional("framed")?.fail(`has no effect with ${isHttp ? "HTTP" : "SASL"}, which has its own frames`, "Remove it.");
+  }
+  return {
+    uris,
+    ...readUser(optional("user")),
+    timeoutMs: readTimeout(optional("timeout"), DEFAULT_TIMEOUT_MS),
+    connections: readCount(optional("connections")) ?? DEFAULT_CONNECTIONS,
+    ...(tls && { tls }),
+    ...(authentication && { authentication }),
+    ...(isFramed && { isFramed }),
+    ...(readSwitch(optional("compact")) && { isCompact: true }),
+  };
+}
+
+function readAuthentication(
+  section: MetastoreSection,
+  client: KerberosConfig,
+  isHttp: boolean,
+): MetastoreAuthentication | undefined {
+  const { required, optional } = section;
+  const kind = readChoice(optional("auth"), METHODS) ?? "none";
+  if (kind !== "kerberos") refuseUnused(section, ["principal", "protection"], "`auth: kerberos`");
+  if (kind !== "plain") refuseUnused(section, ["password", "passwordFile"], "`auth: plain`");
+  if (kind !== "jwt") refuseUnused(section, ["token", "tokenFile"], "`auth: jwt`");
+  if (kind === "none") return undefined;
+
+  if (isHttp !== (kind === "jwt")) {
+    optional("auth")?.fail(
+      `is ${kind}, which a metastore does not offer over ${isHttp ? "HTTP" : "thrift://"}`,
+      "Use kerberos or plain with thrift://host:port, and jwt with https://host:port/path.",
+    );
+  }
+  if (kind === "plain") {
+    const password = readSecret(section, "password") ?? section.missing("passwordFile", "metastore.password");
+    return { kind, user: required("user", "hive").text(), password };
+  }
+  optional("user")?.fail(`has no effect with ${kind}, where the login says who Skep is`, "Remove it.");
+  if (kind === "jwt") return { kind, token: readSecret(section, "token") ?? section.missing("tokenFile", "skep.jwt") };
+  return {
+    kind,
+    client,
+    principal: readServerPrincipal(optional("principal"), "hive"),
+    protection: readChoice(optional("protection"), PROTECTIONS) ?? "authentication",
+  };
+}
+
+/** One server, however its address is spelt. A gateway can have several behind one port, told apart by path. */
+function serverOf(uri: string): string {
+  return uri.replace(/^\w+:\/\//, "").replace(/^(localhost|\[::1\]):/, "127.0.0.1:");
+}
