@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
-import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type LogEntry } from "kafkajs";
+import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type LogEntry, type SASLOptions } from "kafkajs";
+import type { KafkaConfig } from "../config/config.ts";
 import type { Log } from "../log/log.ts";
 
 interface RequestQueue {
@@ -18,8 +19,27 @@ function stopIdleTimer(): void {
 
 stopIdleTimer();
 
+function saslOptions({ mechanism, user, password }: NonNullable<KafkaConfig["sasl"]>): SASLOptions {
+  // Now too, because kafkajs would report a file that cannot be read as a failed login.
+  password();
+  return {
+    mechanism,
+    username: user,
+    // A broker can ask for a new login on an open connection.
+    get password(): string {
+      return password();
+    },
+  };
+}
+
 /** A client that never retries and keeps no timers: KafkaSession sets the deadlines, and KafkaLink tries again. */
-export function createClient(seed: string, socketFactory: ISocketFactory, timeoutMs: number, log: Log): Kafka {
+export function createClient(
+  seed: string,
+  socketFactory: ISocketFactory,
+  timeoutMs: number,
+  log: Log,
+  sasl?: KafkaConfig["sasl"],
+): Kafka {
   const write = ({ level, log: { message, error, broker } }: LogEntry): void => {
     // What kafkajs logs as an error it also throws, and many of those, such as a rebalance, are routine.
     log[level === kafkajs.logLevel.WARN ? "warn" : "debug"]({ broker, error }, `kafkajs: ${message}`);
@@ -28,6 +48,7 @@ export function createClient(seed: string, socketFactory: ISocketFactory, timeou
     clientId: "skep",
     brokers: [seed],
     socketFactory,
+    sasl: sasl && saslOptions(sasl),
     connectionTimeout: timeoutMs,
     enforceRequestTimeout: false,
     retry: { retries: 0 },

@@ -1,8 +1,10 @@
 import { connect, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import type { Cluster, ISocketFactoryArgs, Kafka } from "kafkajs";
 import type { KafkaConfig } from "../config/config.ts";
 import { SkepError } from "../errors/errors.ts";
 import type { Log } from "../log/log.ts";
+import { tlsOptions } from "../security/tls.ts";
 import { clusterOf, createClient } from "./kafka-client.ts";
 import { findCause } from "./kafka-errors.ts";
 import { partitionCount, type Topic, topicDefinition, topicName } from "./kafka-topics.ts";
@@ -30,7 +32,8 @@ export class KafkaSession {
 
   constructor(context: KafkaContext, seed: string) {
     this.#context = context;
-    this.#client = createClient(seed, (address) => this.#connect(address), REQUEST_TIMEOUT_MS, context.log);
+    const { config, log } = context;
+    this.#client = createClient(seed, (address) => this.#connect(address), REQUEST_TIMEOUT_MS, log, config.sasl);
     this.cluster = clusterOf(this.#client);
   }
 
@@ -82,9 +85,18 @@ export class KafkaSession {
 
   #connect({ host, port, onConnect }: ISocketFactoryArgs): Socket {
     if (this.#closedBy) throw this.#closedBy;
-    const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS });
+    const { tls } = this.#context.config;
+    let socket: Socket;
+    try {
+      socket = tls ? connectTls({ host, port, ...tlsOptions(tls, host) }) : connect({ host, port });
+    } catch (error) {
+      // kafkajs would keep only the message.
+      if (error instanceof Error) this.close(error);
+      throw error;
+    }
+    socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
     this.#sockets.add(socket);
-    return socket.once("connect", onConnect).once("close", () => this.#sockets.delete(socket));
+    return socket.once(tls ? "secureConnect" : "connect", onConnect).once("close", () => this.#sockets.delete(socket));
   }
 
   async #create(topics: Topic[]): Promise<void> {

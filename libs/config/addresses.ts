@@ -27,10 +27,16 @@ export function readBroker(setting: Setting): string {
   return broker;
 }
 
+export function readSentinel(setting: Setting): string {
+  const address = setting.text();
+  if (!isAuthority(address, "port required")) setting.refuse("is not a Sentinel's address", "Write it as host:26379.");
+  return address;
+}
+
 export function readRedisUrl(setting: Setting): string {
   const text = setting.text();
   const url = urlOf(text, /^rediss?:\/\//);
-  if (!url?.hostname || url.hash || !/^(\/\d*)?$/.test(url.pathname) || /%(?![0-9a-f]{2})/i.test(text)) {
+  if (!url?.hostname || url.search || url.hash || !/^(\/\d*)?$/.test(url.pathname) || !isDecodable(text)) {
     setting.refuse(
       "is not a Redis URL",
       "Write it as redis://host:6379 or rediss://user:PASSWORD@host:6379/0, with the password percent-encoded.",
@@ -106,4 +112,13 @@ function isAuthority(text: string, port?: "port required"): boolean {
 
 function urlOf(text: string, scheme: RegExp): URL | undefined {
   return scheme.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+}
+
+function isDecodable(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -97,14 +97,32 @@ export type MetastoreAuthentication =
   | { kind: "plain"; user: string; password: Secret }
   | { kind: "jwt"; token: Secret };
 
-export interface RedisConfig {
-  url: string;
+export interface RedisLogin {
+  user?: string;
+  password?: Secret;
 }
+
+export interface RedisConfig extends RedisLogin {
+  /** With `sentinels`, its host is the primary's name there. It may hold the login instead. */
+  url: string;
+  /** For `rediss://`, on Redis and the Sentinels alike. */
+  tls?: TlsConfig;
+  sentinels?: Sentinels;
+}
+
+export interface Sentinels extends RedisLogin {
+  /** Each is `host:port`. */
+  addresses: string[];
+}
+
+export const KAFKA_MECHANISMS = ["plain", "scram-sha-256", "scram-sha-512"] as const;
 
 export interface KafkaConfig {
   brokers: string[];
   /** For the topics that Skep makes; without it, the broker's default. */
   replicationFactor?: number;
+  tls?: TlsConfig;
+  sasl?: { mechanism: (typeof KAFKA_MECHANISMS)[number]; user: string; password: Secret };
 }
 
 export type StorageConfig = WebHdfsConfig | S3Config;

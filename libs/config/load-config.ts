@@ -1,15 +1,16 @@
 import { dirname, resolve } from "node:path";
 import { parseUri } from "../storage/uri.ts";
-import { readBroker, readDirectory, readRedisUrl } from "./addresses.ts";
-import type { Config, KafkaConfig, StoreConfig } from "./config.ts";
+import { readDirectory } from "./addresses.ts";
+import type { Config } from "./config.ts";
 import { readCopying } from "./copying.ts";
 import { readHttp } from "./http.ts";
 import { readKerberos } from "./kerberos-settings.ts";
 import { type MetastoreSection, readMetastore } from "./metastores.ts";
 import { readPolicies } from "./policies.ts";
-import { KAFKA_KEYS, METASTORE_KEYS, REDIS_KEYS, TOP_KEYS } from "./schema.ts";
-import { type Environment, type Section, Setting } from "./setting.ts";
+import { METASTORE_KEYS, TOP_KEYS } from "./schema.ts";
+import { type Environment, Setting } from "./setting.ts";
 import { readStorage } from "./storage-entries.ts";
+import { readStore } from "./store-settings.ts";
 import { readCount, readDuration, readSafeName, readTimeout } from "./values.ts";
 import { readYamlFile } from "./yaml-file.ts";
 
@@ -36,7 +37,8 @@ export function parseConfig(
 ): Config {
   const root: Setting = new Setting({ origin, environment, home }, [], value);
   if (root.isBlank) root.fail("is empty", "`skep init` writes one to start from.");
-  const { required, optional } = root.section(TOP_KEYS);
+  const top = root.section(TOP_KEYS);
+  const { required, optional } = top;
 
   const client = readKerberos(optional("kerberos"));
   const side = (key: "source" | "target"): MetastoreSection =>
@@ -59,7 +61,7 @@ export function parseConfig(
   return {
     source,
     target,
-    store: readStore(root, optional, home),
+    store: readStore(root, top, resolve(home, DEFAULT_STORE_DIRECTORY)),
     namespace: namespace ? readSafeName(namespace) : DEFAULT_NAMESPACE,
     storage,
     staging,
@@ -74,29 +76,6 @@ export function parseConfig(
       staging,
     }),
   };
-}
-
-function readStore(root: Setting, optional: Section<keyof typeof TOP_KEYS>["optional"], home: string): StoreConfig {
-  const [kafka, redis, directory] = [optional("kafka"), optional("redis"), optional("storeDir")];
-  if (!kafka && !redis) {
-    return { kind: "embedded", directory: directory?.localPath() ?? resolve(home, DEFAULT_STORE_DIRECTORY) };
-  }
-  if (!kafka || !redis) {
-    return root.fail(
-      kafka ? "has kafka but lacks redis" : "has redis but lacks kafka",
-      'Give both `kafka: { brokers: ["host:9092"] }` and `redis: { url: "redis://host:6379" }`, or neither for embedded mode.',
-    );
-  }
-  directory?.fail("has no use beside kafka and redis", "Remove it, or remove those two for embedded mode.");
-  const url = readRedisUrl(redis.section(REDIS_KEYS).required("url", '"redis://host:6379"'));
-  return { kind: "servers", kafka: readKafka(kafka), redis: { url } };
-}
-
-function readKafka(setting: Setting): KafkaConfig {
-  const { required, optional } = setting.section(KAFKA_KEYS);
-  const brokers = required("brokers", '["host:9092"]').list().map(readBroker);
-  const replicationFactor = readCount(optional("replicationFactor"));
-  return replicationFactor === undefined ? { brokers } : { brokers, replicationFactor };
 }
 
 function readStaging(setting: Setting, storage: Config["storage"]): string {

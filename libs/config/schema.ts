@@ -74,10 +74,23 @@ export const TLS_KEYS = {
 export const KAFKA_KEYS = {
   brokers: [REQUIRED, "A list of `host:port`."],
   replicationFactor: ["the broker's", "For the topics that Skep makes."],
+  tls: ["`false`", TLS],
+  auth: ["`none`", "The SASL mechanism: `plain`, `scram-sha-256` or `scram-sha-512`."],
+  user: ["none", "With `auth`."],
+  password: ["none", "With `auth`. With `plain` and no `tls`, it crosses the network as it is."],
+  passwordFile: FROM_FILE,
 } as const satisfies Keys;
 
 export const REDIS_KEYS = {
-  url: [REQUIRED, "`redis://` or `rediss://`. Percent-encode a password; no config error shows it."],
+  url: [REQUIRED, "`redis://host:6379/0`, or `rediss://` for TLS. It may hold `user:password@`, percent-encoded."],
+  user: ["`default`", "An ACL user."],
+  password: ["none", "That user's."],
+  passwordFile: FROM_FILE,
+  tls: ["on with `rediss://`", "The [TLS keys](#tls), for Redis and the Sentinels alike."],
+  sentinels: ["none", "A list of `host:port`. The host in `url` is then the primary's name in Sentinel."],
+  sentinelUser: ["`default`", "An ACL user of the Sentinels."],
+  sentinelPassword: ["none", "That user's."],
+  sentinelPasswordFile: FROM_FILE,
 } as const satisfies Keys;
 
 export const HTTP_KEYS = {

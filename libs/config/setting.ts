@@ -17,7 +17,7 @@ export interface Source {
 const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g;
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Surrogate}\ufffd]/u;
 const MAY_HOLD_SECRET = /@|rediss?:|(password|secretAccessKey|token).*[=: ]|PRIVATE KEY/i;
-const SECRET_KEY = /^(accessKeyId|secretAccessKey|sessionToken|token|password)$/;
+const SECRET_KEY = /^(accessKeyId|secretAccessKey|sessionToken|token|password|sentinelPassword)$/;
 const KEYS_UNDER_REDIS = Object.keys({ ...REDIS_KEYS, ...TLS_KEYS });
 const LONGEST_QUOTATION = 100;
 

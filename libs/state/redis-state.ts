@@ -1,15 +1,19 @@
+import type { RedisConfig } from "../config/config.ts";
 import type { Log } from "../log/log.ts";
 import { paddedId } from "./padded-id.ts";
 import { openRedis } from "./redis-connection.ts";
-import { COMMIT, RELEASE, RENEW } from "./redis-scripts.ts";
+import { Continuity } from "./redis-continuity.ts";
+import { ACQUIRE, COMMIT, RELEASE, RENEW } from "./redis-scripts.ts";
 import type { State, Write } from "./state.ts";
 
 const LEASE_PREFIX = "lease:";
 const PAGE_FIELDS = 1000;
 
 /** A map is the hash `<namespace>:<key>`, and a lease the string `<namespace>:lease:<name>`, which names its holder. */
-export async function connectRedis(url: string, namespace: string, log: Log): Promise<State> {
-  const { call, close } = await openRedis(url, log);
+export async function connectRedis(config: RedisConfig | string, namespace: string, log: Log): Promise<State> {
+  const continuity = new Continuity(namespace, log);
+  const { grantsKey, serverKey } = continuity;
+  const { call, close } = await openRedis(config, log, (link) => continuity.check(link));
 
   const leaseKey = (lease: string): string => `${namespace}:${LEASE_PREFIX}${lease}`;
 
@@ -55,15 +59,19 @@ export async function connectRedis(url: string, namespace: string, log: Log): Pr
         return [write.kind, String(indexes.get(write.key)), ...fieldAndValue(write)];
       });
       const keys = [...indexes.keys()].map(mapKey);
-      if (fence) keys.push(leaseKey(fence.lease));
+      if (fence) keys.push(leaseKey(fence.lease), grantsKey);
       return run(COMMIT, keys, [String(indexes.size), fence?.holder ?? "", ...encoded]);
     },
 
-    acquire: async ({ lease, holder }, milliseconds) =>
-      (await call((redis) => redis.set(leaseKey(lease), holder, "PX", Math.ceil(milliseconds), "NX"))) === "OK",
+    async acquire({ lease, holder }, milliseconds) {
+      const values = [holder, String(Math.ceil(milliseconds)), continuity.run];
+      const isOurs = await run(ACQUIRE, [leaseKey(lease), grantsKey, serverKey], values);
+      continuity.hasLed ||= isOurs;
+      return isOurs;
+    },
 
     renew: ({ lease, holder }, milliseconds) =>
-      run(RENEW, [leaseKey(lease)], [holder, String(Math.ceil(milliseconds))]),
+      run(RENEW, [leaseKey(lease), grantsKey], [holder, String(Math.ceil(milliseconds))]),
 
     async release({ lease, holder }) {
       await run(RELEASE, [leaseKey(lease)], [holder]);

@@ -1,6 +1,3 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { tmpdir } from "node:os";
 import { inspect } from "node:util";
 import { Redis } from "ioredis";
 import { afterAll, describe, expect, it, onTestFinished } from "vitest";
@@ -8,9 +5,9 @@ import { systemClock } from "../../libs/clock/system-clock.ts";
 import { SkepError, UnavailableError, UsageError } from "../../libs/errors/errors.ts";
 import { createLog } from "../../libs/log/log.ts";
 import { freePort } from "../../libs/sandbox/ports.ts";
-import { findRedis } from "../../libs/sandbox/tools/programs.ts";
 import { connectRedis } from "../../libs/state/redis-state.ts";
 import type { State } from "../../libs/state/state.ts";
+import { startOwnRedis } from "../support/own-redis.ts";
 import { sandbox } from "../support/sandbox.ts";
 import { eventually } from "./bus-helpers.ts";
 import { type LoopbackProxy, startProxy } from "./bus-state-proxy.ts";
@@ -49,18 +46,9 @@ async function openProxy(cutAfter?: string): Promise<LoopbackProxy & { url: stri
 }
 
 /** For the tests that flush, lock or kill their server. */
-async function startOwnRedis(port: number): Promise<{ url: string; kill(): Promise<void> }> {
-  const options = ["--bind", "127.0.0.1", "--port", String(port), "--save", "", "--requirepass", PASSWORD];
-  const server = spawn(await findRedis(() => {}), options, { cwd: tmpdir(), stdio: "ignore" });
-  const exited = once(server, "exit");
-  const kill = async (): Promise<void> => {
-    server.kill("SIGKILL");
-    await exited;
-  };
-  onTestFinished(kill);
-  const url = `redis://:${PASSWORD}@127.0.0.1:${port}`;
-  await eventually(async () => (await connectRedis(url, prefix, log)).close());
-  return { url, kill };
+async function startLockedRedis(port: number): Promise<{ url: string; kill(): Promise<void> }> {
+  const { kill } = await startOwnRedis(() => [`requirepass ${PASSWORD}`], port);
+  return { url: `redis://:${PASSWORD}@127.0.0.1:${port}`, kill };
 }
 
 afterAll(async () => {
@@ -102,7 +90,7 @@ describe("connecting to Redis", () => {
   });
 
   it("says that the password is wrong or missing, without showing it", async () => {
-    const { url } = await startOwnRedis(await freePort());
+    const { url } = await startLockedRedis(await freePort());
     for (const wrong of [url.replace(PASSWORD, "wrong-secret"), url.replace(`:${PASSWORD}@`, "")]) {
       const error = await open(wrong).catch((thrown) => thrown);
       expect(error.constructor).toBe(SkepError);
@@ -146,7 +134,7 @@ describe("Redis state under faults", () => {
 
   it("goes on after a flush of data and scripts, and after a restart, with its lease lost", async () => {
     const port = await freePort();
-    const { url, kill } = await startOwnRedis(port);
+    const { url, kill } = await startLockedRedis(port);
     const state = await open(url);
     const fence = { lease: "applier", holder: "me" };
     const startAfresh = async (): Promise<void> => {
@@ -163,7 +151,7 @@ describe("Redis state under faults", () => {
 
     await kill();
     await expect(state.get("map", "field")).rejects.toThrow(UnavailableError);
-    await startOwnRedis(port);
+    await startLockedRedis(port);
     await eventually(() => state.count("map"));
     await startAfresh();
   });

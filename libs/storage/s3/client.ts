@@ -7,6 +7,8 @@ import { faultOf, unavailable } from "./faults.ts";
 const DEFAULT_REGION = "us-east-1";
 const CONNECTION_TIMEOUT_MS = 10_000;
 const ROLE_TIMEOUT_MS = 15_000;
+/** The SDK renews credentials five minutes before they expire, so this keeps them for a second. */
+const KEYS_KEPT_MS = 5 * 60_000 + 1000;
 
 export async function createClient(bucket: string, config: S3Config): Promise<S3> {
   // The release is pinned to one that supports Node 20, so its notice about later ones is of no use to an operator.
@@ -55,8 +57,8 @@ export function haveSameAccess(one: S3Config, other: S3Config): boolean {
 function identityOf({ region, keys, profile }: S3Config): Pick<S3ClientConfig, "region" | "credentials" | "profile"> {
   return {
     region: region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || DEFAULT_REGION),
-    // A copy, because the SDK writes into it.
-    credentials: keys && { ...keys },
+    // A copy, because the SDK writes into it. With an expiry so near, it asks again, and finds keys that were replaced.
+    credentials: keys && (async () => ({ ...keys, expiration: new Date(Date.now() + KEYS_KEPT_MS) })),
     profile,
   };
 }

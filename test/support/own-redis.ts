@@ -1,0 +1,42 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { freePort, isListening } from "../../libs/sandbox/ports.ts";
+import { findRedis } from "../../libs/sandbox/tools/programs.ts";
+
+export interface OwnRedis {
+  port: number;
+  kill(): Promise<void>;
+  /** With what it last saved. */
+  restart(): Promise<void>;
+}
+
+/** A Redis on loopback that ends with the test; a Sentinel if `lines`, its config file, monitor something. */
+export async function startOwnRedis(lines: (port: number) => string[], fixedPort?: number): Promise<OwnRedis> {
+  const port = fixedPort ?? (await freePort());
+  const home = mkdtempSync(join(tmpdir(), "skep-redis-"));
+  const settings = ["bind 127.0.0.1", `port ${port}`, ...lines(port)].join("\n");
+  const isSentinel = settings.includes("sentinel monitor");
+  writeFileSync(join(home, "redis.conf"), isSentinel ? settings : `${settings}\nsave ""`);
+  let kill = async (): Promise<void> => {};
+  const restart = async (): Promise<void> => {
+    await kill();
+    const options = [join(home, "redis.conf"), ...(isSentinel ? ["--sentinel"] : [])];
+    const server = spawn(await findRedis(() => {}), options, { cwd: home, stdio: "ignore" });
+    const exited = once(server, "exit");
+    kill = async () => {
+      server.kill("SIGKILL");
+      await exited;
+    };
+    await expect.poll(() => isListening(port), { timeout: 30_000, interval: 20 }).toBe(true);
+  };
+  onTestFinished(async () => {
+    await kill();
+    rmSync(home, { recursive: true });
+  });
+  await restart();
+  return { port, kill: () => kill(), restart };
+}
