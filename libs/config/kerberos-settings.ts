@@ -9,6 +9,7 @@ const SERVER_PRINCIPAL = /^[\w.-]+\/[\w.-]+(@[\w.-]+)?$/;
 /** Without the key, Skep is whoever the default ticket cache says. */
 export function readKerberos(setting: Setting | undefined): KerberosConfig {
   if (!setting) return {};
+  if (setting.isBlank) setting.fail("has no value", "Add a keytab below it, or remove the key.");
   const { optional } = setting.section(KERBEROS_KEYS);
   if (optional("keytab")) optional("ticketCache")?.fail("is given beside keytab", "Keep one of the two.");
   const principal = readMatching(optional("principal"), CLIENT_PRINCIPAL, "a principal", "skep@EXAMPLE.ORG");

@@ -3,12 +3,16 @@ import { parseUri } from "../storage/uri.ts";
 import { readDirectory } from "./addresses.ts";
 import type { Config } from "./config.ts";
 import { readCopying } from "./copying.ts";
+import { TOP_SPELLINGS } from "./hive-names.ts";
 import { readHttp } from "./http.ts";
 import { readKerberos } from "./kerberos-settings.ts";
 import { type MetastoreSection, readMetastore } from "./metastores.ts";
 import { readPolicies } from "./policies.ts";
 import { METASTORE_KEYS, TOP_KEYS } from "./schema.ts";
 import { type Environment, Setting } from "./setting.ts";
+import { Site } from "./site.ts";
+import { withSiteMetastore } from "./site-metastore.ts";
+import { fileSystemsIn } from "./site-storage.ts";
 import { readStorage } from "./storage-entries.ts";
 import { readStore } from "./store-settings.ts";
 import { readCount, readDuration, readSafeName, readTimeout } from "./values.ts";
@@ -37,17 +41,24 @@ export function parseConfig(
 ): Config {
   const root: Setting = new Setting({ origin, environment, home }, [], value);
   if (root.isBlank) root.fail("is empty", "`skep init` writes one to start from.");
-  const top = root.section(TOP_KEYS);
+  const top = root.section(TOP_KEYS, TOP_SPELLINGS);
   const { required, optional } = top;
 
   const client = readKerberos(optional("kerberos"));
-  const side = (key: "source" | "target"): MetastoreSection =>
-    required(key, '{ metastore: "thrift://host:9083" }').section(METASTORE_KEYS);
+  const sites: Parameters<typeof fileSystemsIn>[0] = [];
+  const side = (key: "source" | "target"): MetastoreSection => {
+    const section = required(key, '{ metastore: "thrift://host:9083" }').section(METASTORE_KEYS);
+    const files = section.optional("siteFiles");
+    if (!files) return section;
+    const site = new Site(files, environment);
+    sites.push({ site, user: section.optional("user") });
+    return withSiteMetastore(section, site, key);
+  };
   const source = readMetastore(side("source"), client);
   const target = readMetastore(side("target"), client, source);
 
   const namespace = optional("namespace");
-  const storage = readStorage(optional("storage"), client);
+  const storage = readStorage(optional("storage") ?? root.absent("storage"), client, fileSystemsIn(sites));
   const usesKerberos =
     [source, target].some(({ authentication }) => authentication?.kind === "kerberos") ||
     [...storage.values()].some((entry) => "kerberos" in entry);

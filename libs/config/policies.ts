@@ -1,16 +1,11 @@
 import { inOneSpelling, joinUri, pathBelow } from "../storage/uri.ts";
 import { readDirectory } from "./addresses.ts";
 import type { BrakeConfig, Config, Policy } from "./config.ts";
+import { HIVE_PREFIX, POLICY_SPELLINGS, parseHiveHours } from "./hive-names.ts";
 import { readSchedule, readTimeZone } from "./schedules.ts";
 import { POLICY_KEYS, VERIFY_KEYS } from "./schema.ts";
 import type { Setting } from "./setting.ts";
 import { readCount, readDuration, readSafeName, readSwitch, readTablePattern } from "./values.ts";
-
-const HIVE_SPELLINGS: Record<string, keyof typeof POLICY_KEYS> = {
-  "hive.repl.replica.external.table.base.dir": "externalBaseDir",
-  "hive.repl.approx.max.load.tasks": "maxLoadTasks",
-  "hive.repl.bootstrap.dump.open.txn.timeout": "openTxnTimeout",
-};
 
 const DEFAULT_SWEEP_EVERY_MS = 5 * 60_000;
 const DEFAULT_MAX_LOAD_TASKS = 10_000;
@@ -58,7 +53,7 @@ export function readPolicies(setting: Setting, places: Places): Policy[] {
 }
 
 function readPolicy(name: string, setting: Setting, { storage, staging }: Places): Policy {
-  const { required, optional } = setting.section(POLICY_KEYS, HIVE_SPELLINGS);
+  const { required, optional } = setting.section(POLICY_KEYS, POLICY_SPELLINGS);
   const timeZone = readTimeZone(optional("timeZone"));
   const timing = optional("schedule");
   const schedule = timing && timing.text() !== "continuous" ? readSchedule(timing, timeZone) : null;
@@ -87,11 +82,16 @@ function readPolicy(name: string, setting: Setting, { storage, staging }: Places
     preserveAttributes: readSwitch(optional("preserveAttributes")) ?? false,
     brake: readBrake(optional("brake")),
     maxLoadTasks: readCount(optional("maxLoadTasks")) ?? DEFAULT_MAX_LOAD_TASKS,
-    openTxnTimeoutMs: readDuration(optional("openTxnTimeout"), DEFAULT_OPEN_TXN_TIMEOUT_MS, "zero allowed"),
+    openTxnTimeoutMs: readOpenTxnTimeout(optional("openTxnTimeout")),
     abortOpenTxns: readSwitch(optional("abortOpenTxns")) ?? false,
     autoRecover: readSwitch(optional("autoRecover")) ?? true,
     adopt: readSwitch(optional("adopt")) ?? false,
   };
+}
+
+function readOpenTxnTimeout(setting: Setting | undefined): number {
+  const asInHive = setting?.key.startsWith(HIVE_PREFIX) ? parseHiveHours(setting.text()) : undefined;
+  return asInHive ?? readDuration(setting, DEFAULT_OPEN_TXN_TIMEOUT_MS, "zero allowed");
 }
 
 function readIsMetadataFirst(setting: Setting | undefined): boolean {
@@ -135,6 +135,7 @@ function readDatabaseName(setting: Setting): string {
 }
 
 function readRenames(setting: Setting | undefined, databases: string[]): Map<string, string> {
+  if (setting?.isBlank) setting.fail("has no value", "Add `SOURCE: TARGET` below it, or remove the key.");
   const renames = new Map<string, string>();
   for (const { key, value } of setting?.entries() ?? []) {
     const source = readDatabaseName(key);

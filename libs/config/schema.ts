@@ -42,6 +42,7 @@ export const TOP_KEYS = {
 
 export const METASTORE_KEYS = {
   metastore: [REQUIRED, "`thrift://host:port` or `http(s)://host:port/path`, or a list that is tried in order."],
+  siteFiles: ["none", "Hadoop's and Hive's [site files](#site-files), which stand in for the keys that you leave out."],
   auth: ["`none`", "`kerberos` or `plain` with `thrift://`; `jwt` with HTTP."],
   user: ["the server's own", "The user as whom that metastore touches files; with `plain`, the login."],
   principal: ["`hive/_HOST`", "With `kerberos`, the server's. `_HOST` stands for the host in its address."],

@@ -1,6 +1,7 @@
 // Walks a parsed config. It knows where each value stands, so that every complaint names the file and the key.
 import { resolve } from "node:path";
 import { UsageError } from "../errors/errors.ts";
+import { adviceOnHiveKey, HIVE_PREFIX } from "./hive-names.ts";
 import { nearest } from "./nearest.ts";
 import { type Description, REDIS_KEYS, TLS_KEYS } from "./schema.ts";
 
@@ -61,6 +62,11 @@ export class Setting {
     return describePath(this.#path);
   }
 
+  /** The last part of its name, as it was spelt. */
+  get key(): string {
+    return this.#path.at(-1) ?? "";
+  }
+
   get isBlank(): boolean {
     return this.#value === null || this.#value === undefined;
   }
@@ -77,8 +83,8 @@ export class Setting {
   /** Fails, quoting the value as it was written: what the environment put into it may be secret. */
   refuse(problem: string, remedy: string): never {
     const written = String(this.#value);
-    const key = this.#path.at(-1) ?? "";
-    const secret = this.#path[0] === "redis" || isSecretKey(key.replace(/File$/, "")) || MAY_HOLD_SECRET.test(written);
+    const secret =
+      this.#path[0] === "redis" || isSecretKey(this.key.replace(/File$/, "")) || MAY_HOLD_SECRET.test(written);
     this.fail(secret ? problem : `is ${quote(written)}, which ${problem}`, remedy);
   }
 
@@ -139,6 +145,7 @@ export class Setting {
       const child: Setting = this.#child(spelling, value);
       const key = spellings.get(spelling);
       if (key === undefined) {
+        if (spelling.startsWith(HIVE_PREFIX)) child.fail("is not a setting of Skep here", adviceOnHiveKey(spelling));
         const meant = nearest(spelling, [...spellings.keys()]);
         const remedy = meant ? `Did you mean "${meant}"?` : `Remove or move it: the keys here are ${keys.join(", ")}.`;
         // Between braces, a comma in a secret makes a key of the rest.
@@ -157,6 +164,11 @@ export class Setting {
       required: (key, example) => found.get(key) ?? missing(key, example),
       missing,
     };
+  }
+
+  /** The place of a key that this mapping lacks. */
+  absent(key: string): Setting {
+    return this.#child(key);
   }
 
   #child(key: string, value?: unknown): Setting {

@@ -7,28 +7,41 @@ import {
   ENCRYPTIONS,
   type KerberosConfig,
   type S3Config,
+  type StorageConfig,
   type WebHdfsConfig,
 } from "./config.ts";
 import { readServerPrincipal } from "./kerberos-settings.ts";
 import { S3_KEYS, WEBHDFS_KEYS } from "./schema.ts";
 import { readSecret } from "./secrets.ts";
 import type { Section, Setting } from "./setting.ts";
+import { type SiteFileSystem, withSiteFileSystem } from "./site-storage.ts";
 import { readTlsFor, requireOneScheme } from "./tls-settings.ts";
 import { readChoice, readMatching, readSwitch, readUser, refuseUnused } from "./values.ts";
 
 export type WebHdfsSection = Section<keyof typeof WEBHDFS_KEYS>;
 
-export function readStorage(setting: Setting | undefined, client: KerberosConfig): Config["storage"] {
-  const storage: Config["storage"] = new Map();
-  for (const { key, value } of setting?.entries() ?? []) {
+/** `setting` is blank if there is no such key. */
+export function readStorage(
+  setting: Setting,
+  client: KerberosConfig,
+  inSites: Map<string, SiteFileSystem>,
+): Config["storage"] {
+  const entries = new Map<string, Setting>();
+  for (const { key, value } of setting.entries()) {
     const fileSystem = readFileSystem(key);
-    if (storage.has(fileSystem)) key.fail(`is a second entry for ${fileSystem}`, "Keep one of the two.");
-    storage.set(
-      fileSystem,
-      bucketOf(fileSystem) === undefined ? readWebHdfs(value.section(WEBHDFS_KEYS), client) : readS3(value),
-    );
+    if (entries.has(fileSystem)) key.fail(`is a second entry for ${fileSystem}`, "Keep one of the two.");
+    entries.set(fileSystem, value);
   }
-  return storage;
+  for (const [fileSystem, { site }] of inSites) {
+    // Without hdfs-site.xml, the address and its scheme would be guesses.
+    if (!entries.has(fileSystem) && site.has("dfs.")) entries.set(fileSystem, setting.absent(fileSystem));
+  }
+  const read = (fileSystem: string, entry: Setting): StorageConfig => {
+    if (bucketOf(fileSystem) !== undefined) return readS3(entry);
+    const [section, inSite] = [entry.section(WEBHDFS_KEYS), inSites.get(fileSystem)];
+    return readWebHdfs(inSite ? withSiteFileSystem(section, inSite, entry.name) : section, client);
+  };
+  return new Map([...entries].map(([fileSystem, entry]) => [fileSystem, read(fileSystem, entry)]));
 }
 
 function readWebHdfs(section: WebHdfsSection, client: KerberosConfig): WebHdfsConfig {

@@ -40,7 +40,10 @@ function readKafka(setting: Setting): KafkaConfig {
     return config;
   }
   const password = readSecret(section, "password") ?? section.missing("passwordFile", "kafka.password");
-  return { ...config, sasl: { mechanism, user: required("user", "skep").text(), password } };
+  return {
+    ...config,
+    sasl: { mechanism, user: readUser(optional("user")).user ?? section.missing("user", "skep"), password },
+  };
 }
 
 function readRedis(setting: Setting): RedisConfig {

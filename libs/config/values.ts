@@ -67,7 +67,9 @@ export function readSafeName(setting: Setting): string {
 export function readUser(setting: Setting | undefined): { user?: string } {
   if (!setting) return {};
   const user = setting.text();
-  if (/[\s,'"‘’“”]/.test(user)) setting.refuse("is not a user's name", "Write one name, as in `user: hive`.");
+  // Without a login any name is accepted, so one in full-width letters would come to own the copies.
+  if (/[\s,'"‘’“”]|\.$/.test(user) || user !== user.normalize("NFKC"))
+    setting.refuse("is not a user's name", "Write one name, as in `user: hive`.");
   return { user };
 }
 

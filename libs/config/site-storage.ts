@@ -1,0 +1,167 @@
+// What site files say of HDFS: a storage entry for fs.defaultFS and for each nameservice.
+import type { Setting } from "./setting.ts";
+import { NO_HOST, refuseWeaker, type Site, withFallbacks, wordsOf } from "./site.ts";
+import type { WebHdfsSection } from "./storage-entries.ts";
+
+const WEB_PORTS = { http: "9870", https: "9871" };
+const POLICIES = ["HTTP_ONLY", "HTTPS_ONLY", "HTTP_AND_HTTPS"];
+
+interface NameNode {
+  rpc: string | undefined;
+  /** Of the keys that may give its other addresses, the most specific first. */
+  suffixes: string[];
+}
+
+export interface SiteFileSystem {
+  site: Site;
+  /** The side's `user`, which serves for HDFS too. */
+  user: Setting | undefined;
+  nameservice?: string;
+  nameNodes: NameNode[];
+  /** A cluster's files often describe the other cluster too. */
+  isOwn: boolean;
+}
+
+/** By `hdfs://authority`, from the sides that have site files. */
+export function fileSystemsIn(sides: Pick<SiteFileSystem, "site" | "user">[]): Map<string, SiteFileSystem> {
+  const all = new Map<string, SiteFileSystem>();
+  for (const side of sides) {
+    for (const [authority, found] of fileSystemsOf(side.site)) {
+      const [key, next] = [`hdfs://${authority.toLowerCase()}`, { ...side, ...found }];
+      const first = all.get(key);
+      if (first) requireSameNameNodes(key, first, next);
+      if (!first || weightOf(next) > weightOf(first)) all.set(key, next);
+    }
+  }
+  return all;
+}
+
+function fileSystemsOf(site: Site): Map<string, Omit<SiteFileSystem, "site" | "user">> {
+  const [, home] = /^hdfs:\/\/([^/]+)/i.exec(site.find("fs.defaultFS", "fs.default.name")?.text() ?? "") ?? [];
+  const internal = wordsOf(site.find("dfs.internal.nameservices"));
+  const found: ReturnType<typeof fileSystemsOf> = new Map();
+  for (const nameservice of wordsOf(site.find("dfs.nameservices"))) {
+    const ids = wordsOf(site.find(`dfs.ha.namenodes.${nameservice}`));
+    const nameNodes = (ids.length > 0 ? ids.map((id) => `.${nameservice}.${id}`) : [`.${nameservice}`]).map(
+      (suffix) => ({
+        rpc: site.find(`dfs.namenode.rpc-address${suffix}`)?.text(),
+        suffixes: [suffix, `.${nameservice}`, ""],
+      }),
+    );
+    // Without a pair, locations name the NameNode itself.
+    const names = [nameservice, ids.length === 0 ? nameNodes[0]?.rpc : undefined].filter((name) => name !== undefined);
+    if (home && hostOf(home) === nameservice.toLowerCase()) names.push(home);
+    const isOwn = internal.includes(nameservice) || names.includes(home ?? "");
+    for (const name of names) found.set(name, { nameservice, nameNodes, isOwn });
+  }
+  if (home && !found.has(home)) found.set(home, { nameNodes: [{ rpc: home, suffixes: [""] }], isOwn: true });
+  return found;
+}
+
+/** Of two descriptions, the cluster's own counts, and then the stricter. */
+function weightOf({ site, isOwn }: SiteFileSystem): number {
+  return (
+    8 * Number(site.has("dfs.")) +
+    4 * Number(isOwn) +
+    2 * Number(!!kerberosIn(site)) +
+    Number(schemeIn(site) === "https")
+  );
+}
+
+function requireSameNameNodes(key: string, one: SiteFileSystem, other: SiteFileSystem): void {
+  if (!one.site.has("dfs.") || !other.site.has("dfs.")) return;
+  const [these = [], those = []] = [one, other].map((fileSystem) =>
+    fileSystem.nameNodes.flatMap((node) => {
+      const [rpc = "", web] = [node.rpc?.toLowerCase(), webAddressOf(fileSystem, node)];
+      // Without a nameservice, the RPC address is the very name that is in question.
+      return fileSystem.nameservice && !NO_HOST.test(hostOf(rpc)) ? rpc : web ? hostOf(web) : [];
+    }),
+  );
+  const isShared = these.some((node) =>
+    those.some((twin) => node === twin || node === hostOf(twin) || hostOf(node) === twin),
+  );
+  if (isShared || these.length === 0 || those.length === 0) return;
+  other.site.key.fail(
+    `says that ${key} is ${those.join(" and ")}, while ${one.site.key.name} says that it is ${these.join(" and ")}`,
+    "A location would not say which cluster it is on. Give one cluster's nameservice another name, in its tables' locations too.",
+  );
+}
+
+function hostOf(address: string): string {
+  return address.replace(/:\d+$/, "").toLowerCase();
+}
+
+function policyIn(site: Site): string {
+  const setting = site.find("dfs.http.policy");
+  const policy = setting?.text().toUpperCase() ?? "HTTP_ONLY";
+  if (!POLICIES.includes(policy)) setting?.refuse("is not known", `Use one of ${POLICIES.join(", ")}.`);
+  return policy;
+}
+
+function schemeIn(site: Site): keyof typeof WEB_PORTS {
+  return policyIn(site) === "HTTP_ONLY" ? "http" : "https";
+}
+
+function kerberosIn(site: Site): Setting | undefined {
+  const method = site.find("hadoop.security.authentication");
+  if (method && !/^(simple|kerberos)$/i.test(method.text())) method.refuse("is not known", "Use simple or kerberos.");
+  // The second can be any class's name.
+  return [method, site.find("hadoop.http.authentication.type")].find((one) => one?.text().toLowerCase() === "kerberos");
+}
+
+/** `host:port`. Where the web address has no host, it has that of the RPC address. */
+function webAddressOf({ site, nameNodes }: SiteFileSystem, { rpc, suffixes }: NameNode): string | undefined {
+  const scheme = schemeIn(site);
+  const property = `dfs.namenode.${scheme}-address`;
+  const setting = site.find(...suffixes.map((suffix) => property + suffix));
+  const address = setting?.text() ?? "";
+  // A key for all NameNodes can name only one of them.
+  const isItsOwn = setting?.key === property + suffixes[0] || (nameNodes.length === 1 && rpc === undefined);
+  const host = [isItsOwn ? hostOf(address) : "", hostOf(rpc ?? "")].find((candidate) => !NO_HOST.test(candidate));
+  return host && `${host}:${/:(\d+)$/.exec(address)?.[1] ?? WEB_PORTS[scheme]}`;
+}
+
+function webAddressesOf(fileSystem: SiteFileSystem, entry: string): Setting {
+  const { site, nameservice, nameNodes } = fileSystem;
+  const scheme = schemeIn(site);
+  const remedy = `Add \`webhdfs: "${scheme}://host:${WEB_PORTS[scheme]}"\` under ${entry}`;
+  const provider = site.find(`dfs.client.failover.proxy.provider.${nameservice}`);
+  if (provider?.text().includes("Observer")) {
+    provider.fail(
+      "shows that some NameNodes are observers, whose answers can be stale",
+      `${remedy}, listing the others.`,
+    );
+  }
+  const property = `dfs.namenode.${scheme}-address`;
+  const urls = nameNodes.map((node) => {
+    const address = webAddressOf(fileSystem, node);
+    return `${scheme}://${address ?? site.derive(property + node.suffixes[0], "").fail("names no host", `${remedy}.`)}`;
+  });
+  return site.derive(property, urls);
+}
+
+/** `entry` names its place in skep.yaml, whether or not it is there. */
+export function withSiteFileSystem(section: WebHdfsSection, fileSystem: SiteFileSystem, entry: string): WebHdfsSection {
+  const { site, user, nameNodes } = fileSystem;
+  const [addresses, method] = [section.optional("webhdfs"), section.optional("auth")];
+  const isTls = addresses ? /^https:/i.test(addresses.list()[0]?.text() ?? "") : schemeIn(site) === "https";
+  if (!isTls && policyIn(site) === "HTTPS_ONLY") refuseWeaker(addresses, site.derive("dfs.http.policy", ""));
+  const kerberos = kerberosIn(site);
+  if (kerberos && method?.text() === "simple") refuseWeaker(method, kerberos);
+  const isKerberos = kerberos !== undefined || method?.text() === "kerberos";
+
+  return withFallbacks(section, {
+    webhdfs: () => (site.has("dfs.") ? webAddressesOf(fileSystem, entry) : undefined),
+    auth: () => kerberos && site.derive(kerberos.key, "kerberos"),
+    user: () => (isKerberos ? undefined : user),
+    tls: () => (isTls ? site.trusting(site.find("ssl.client.truststore.location"), entry) : undefined),
+    principal() {
+      const given = isKerberos
+        ? site.find("dfs.web.authentication.kerberos.principal", "hadoop.http.authentication.kerberos.principal")
+        : undefined;
+      if (!given || given.text() === "*") return undefined;
+      // A file from one NameNode of a pair may spell out that one's name.
+      return nameNodes.length > 1 ? site.derive(given.key, given.text().replace(/\/[^@]*/, "/_HOST")) : given;
+    },
+  });
+}
