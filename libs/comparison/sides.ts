@@ -4,6 +4,7 @@ import type { Metastore, MetastoreReader } from "../metastore/metastore.ts";
 import { ORIGIN_MARKS, originOf, placeBelow, reasonToRefusePlace } from "../rules/placement.ts";
 import type { Owner } from "../rules/replica-objects.ts";
 import type { Dependencies } from "../service/dependencies.ts";
+import { readHomes } from "../storage/homes.ts";
 import { readOriginOwner } from "../storage/origin-marks.ts";
 import { joinUri } from "../storage/uri.ts";
 import { type Amount, Refusal } from "./difference.ts";
@@ -46,6 +47,7 @@ export async function openSides(needs: Needs, policy: Policy, checksums: boolean
   const root = policy.externalBaseDir;
   const owners = new Map<string, Promise<string>>();
   const used = new Set<string>();
+  const homes = await readHomes(storage, root, { namespace: config.namespace, policy: policy.name });
 
   /** One that has no mark yet goes to the first that asks, as it will in the applier. */
   function ownerOf(top: string, asking: string): Promise<string> {
@@ -65,6 +67,8 @@ export async function openSides(needs: Needs, policy: Policy, checksums: boolean
     tally: emptyTally(),
     directorySlots: pLimit(DIRECTORIES_AT_ONCE),
     async externalPlaceOf(location) {
+      const home = homes.placeOf(location);
+      if (home) return home;
       const origin = originOf(location);
       const place = placeBelow(root, origin, origin.top ? await ownerOf(origin.top, origin.fileSystem) : "");
       const refusal = reasonToRefusePlace({ staging: config.staging, policy: policy.name }, location, place);

@@ -190,4 +190,8 @@ export interface Policy {
   abortOpenTxns: boolean;
   autoRecover: boolean;
   adopt: boolean;
+  /** Where a failback puts external tables that have no earlier place on the configured source. */
+  failbackBaseDir?: string;
+  /** Only after a failback: the configured target is the source, and these of its databases match no pattern. */
+  reversal?: { exceptDatabases: string[] };
 }

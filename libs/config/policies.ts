@@ -67,11 +67,13 @@ function readPolicy(name: string, setting: Setting, { storage, staging }: Places
       "Give staging a directory of its own, so that it cannot be taken for a table's.",
     );
   }
+  const failbackBase = optional("failbackBaseDir");
   const [include, exclude] = [optional("include"), optional("exclude")];
   return {
     name,
     databases,
     externalBaseDir,
+    ...(failbackBase && { failbackBaseDir: readDirectory(failbackBase, storage) }),
     ...(include && { include: readTablePattern(include) }),
     ...(exclude && { exclude: readTablePattern(exclude) }),
     rename: readRenames(optional("rename"), databases),

@@ -106,6 +106,10 @@ export const POLICY_KEYS = {
     REQUIRED,
     "An external table goes to this directory plus its source path. Managed tables go where the target metastore puts them.",
   ],
+  failbackBaseDir: [
+    "in the source's warehouse",
+    "After a [failback](failover.md#external-tables), the same for external tables that the source never had.",
+  ],
   include: ["all", "A JavaScript regular expression for a whole table name, in any case: `orders.*|items`."],
   exclude: ["none", "The same, for tables to leave out. It beats `include`."],
   rename: ["none", "From a source database to its name on the target: `{ sales: sales_dr }`."],

@@ -315,7 +315,7 @@ export const getTransactionInfo = method(
 
 export const getLocks = method(
   "show_locks",
-  request("ShowLocksRequest", { dbName: required(1, string), tableName: required(2, string) }),
+  request("ShowLocksRequest", { dbName: required(1, string), tableName: optional(2, string) }),
   struct("ShowLocksResponse", {
     locks: optional(1, list(struct("ShowLocksResponseElement", { transaction: optional(7, i64) }))),
   }),

@@ -124,8 +124,8 @@ export interface MetastoreReader {
   openTransactions(): Promise<OpenTransaction[]>;
   /** The source transactions whose replay is open in that scope. Undefined if the server is too old to tell. */
   replayedTransactions(scope: string): Promise<bigint[] | undefined>;
-  /** The open transactions that hold or wait for a lock on the table. */
-  transactionsLocking(name: TableName): Promise<bigint[]>;
+  /** The open transactions that hold or wait for a lock on the table, or on anything in the database. */
+  transactionsLocking(name: { database: string; table: string | null }): Promise<bigint[]>;
   writeRecords(transaction: bigint): Promise<WriteRecord[]>;
   /** Compactions that are writing, or whose obsolete directories are still to be removed. */
   compactions(name: TableName): Promise<Compaction[]>;

@@ -187,8 +187,9 @@ export class ThriftReader implements MetastoreReader {
       .map(({ id, user, host }) => ({ id, user, host }));
   }
 
-  async transactionsLocking(name: TableName): Promise<bigint[]> {
-    const { locks = [] } = await this.pool.read(calls.getLocks, { request: nameFields(name) }, about(name));
+  async transactionsLocking({ database, table }: { database: string; table: string | null }): Promise<bigint[]> {
+    const request = { dbName: database, tableName: table ?? undefined };
+    const { locks = [] } = await this.pool.read(calls.getLocks, { request }, { subject: database });
     // A lock taken outside any transaction has 0, or nothing.
     return [...new Set(locks.map((lock) => lock.transaction ?? 0n))].filter((id) => id > 0n);
   }

@@ -98,12 +98,19 @@ export async function readNotes(stored: PolicyState, kind: Note["kind"]): Promis
 }
 
 export function explainHold(policy: string, { kind }: Hold): SkepError {
-  return kind === "pause"
-    ? new SkepError(`The policy ${policy} is paused.`, `Run \`skep resume ${policy}\`.`)
-    : new SkepError(
-        `The policy ${policy} is in the middle of a rebootstrap.`,
-        `If that was interrupted, run \`skep rebootstrap ${policy} --yes\` again.`,
-      );
+  const [problem, remedy] = {
+    pause: ["is paused", `Run \`skep resume ${policy}\`.`],
+    rebootstrap: [
+      "is in the middle of a rebootstrap",
+      `If that was interrupted, run \`skep rebootstrap ${policy} --yes\` again.`,
+    ],
+    failover: ["is failed over, or about to be", "`skep status` says which, and what comes next."],
+    failback: [
+      "is in the middle of a failback",
+      `If that was interrupted, run \`skep failback ${policy} --yes\` again.`,
+    ],
+  }[kind];
+  return new SkepError(`The policy ${policy} ${problem}.`, remedy ?? "");
 }
 
 /** The age of the first event that is not applied. The source logs whole seconds, by its own clock. */

@@ -12,6 +12,11 @@ export const INCOMPATIBLE = "repl.incompatible";
 export const OWNED_FUNCTION = "skep.function.";
 /** Under the one prefix for which Hive logs no event when a database's parameter changes. */
 export const STAMP = "bootstrap.dump.state.skep.stamp";
+export const PROMOTED = "skep.promoted";
+/** Rises when a snapshot of a transactional table is complete, which tells a policy further down a chain to look again. */
+export const INSTALLED = "skep.installed";
+/** The metastores that a database has come through, oldest first. */
+const LINEAGE = "skep.lineage";
 const POLICY = "skep.policy";
 const NAMESPACE = "skep.namespace";
 const SOURCE = "skep.source";
@@ -67,11 +72,16 @@ export function relocate(sd: StorageDescriptor | undefined, uri: string | undefi
   return moved;
 }
 
+export function lineageOf({ parameters }: Database): string[] {
+  return parameters?.get(LINEAGE)?.split(",") ?? [];
+}
+
 export function replicaDatabase(source: Database, name: string, owner: Owner, existing?: Database): Database {
   const parameters = copyParameters(source.parameters)
     .set(POLICY, owner.policy)
     .set(NAMESPACE, owner.namespace)
     .set(SOURCE, owner.source)
+    .set(LINEAGE, [...lineageOf(source), owner.source].join(","))
     .set(SOURCE_DATABASE, source.name.toLowerCase())
     // Keeps the target's partition discovery and statistics updater away.
     .set("repl.target.for", "true");
@@ -91,8 +101,14 @@ export function sourceDatabaseOf({ parameters }: Database, owner: Owner): string
   return isOwned ? parameters.get(SOURCE_DATABASE) : undefined;
 }
 
+/** The identity of the metastore that a replica was made from. */
+export function sourceIdentityOf({ parameters }: Database): string | undefined {
+  return parameters?.get(SOURCE);
+}
+
 /** Says whose replica the database is, if it is anyone's. */
 export function describeOwner({ parameters }: Database): string | undefined {
+  if (parameters?.has(PROMOTED)) return "no longer a replica: a failover promoted it";
   if (parameters?.has(POLICY)) {
     const origin = `${parameters.get(SOURCE_DATABASE)} in the metastore ${parameters.get(SOURCE)}`;
     return `the replica that the policy ${parameters.get(POLICY)} (namespace ${parameters.get(NAMESPACE)}) made of ${origin}`;

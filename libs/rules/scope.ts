@@ -1,7 +1,7 @@
 import type { Policy } from "../config/config.ts";
 import type { Name } from "./names.ts";
 
-type Scope = Pick<Policy, "databases" | "include" | "exclude" | "rename" | "externalBaseDir">;
+type Scope = Pick<Policy, "databases" | "include" | "exclude" | "rename" | "externalBaseDir" | "reversal">;
 
 function matchesGlob(glob: string, text: string): boolean {
   const [first = "", ...rest] = glob.split("*");
@@ -19,6 +19,7 @@ function matchesGlob(glob: string, text: string): boolean {
 
 export function inScope(policy: Scope, { database, table }: Name): boolean {
   if (!policy.databases.some((glob) => matchesGlob(glob, database))) return false;
+  if (policy.reversal?.exceptDatabases.includes(database)) return false;
   if (table === null) return true;
   return (policy.include?.test(table) ?? true) && !policy.exclude?.test(table);
 }

@@ -1,6 +1,7 @@
 import type { LogPosition } from "../events/log-position.ts";
 import type { TableName } from "../metastore/objects.ts";
 import type { Name } from "../rules/names.ts";
+import type { Promotion } from "../rules/promotion.ts";
 import type { Leg } from "../rules/write-set.ts";
 import type { Counted, Cycle, LoadTotals } from "./cycles.ts";
 import { Cell, ExpendableCell, Marks, Records } from "./records.ts";
@@ -20,6 +21,8 @@ export interface Adoption {
   databases: string[];
   /** The tailer may never have read the events up to this one, so they come from the source's log. */
   throughEventId: bigint;
+  /** A failback has made them the policy's own already, and knows which tables need a snapshot. */
+  isFailback: boolean;
   /** Their tables have been marked for the snapshot that checks them. */
   isCaughtUp: boolean;
 }
@@ -42,6 +45,8 @@ export interface DumpCursor {
   /** So far in the generation: the events that changed something in the policy, and the bytes staged. */
   events: number;
   dumpBytes: number;
+  /** Of the event `eventId`, by the source's clock. */
+  eventTime?: number;
   adoption?: Adoption;
 }
 
@@ -120,7 +125,7 @@ export type Request =
   /** The same from the applier, and so subject to `autoRecover`. */
   | { kind: "recover"; reason: string }
   /** From the applier: Hive has loaded each of these source databases up to that event. */
-  | { kind: "adopt"; replicas: { database: string; eventId: bigint }[] };
+  | { kind: "adopt"; replicas: { database: string; eventId: bigint }[]; isFailback?: boolean };
 
 export interface Stop {
   code: number;
@@ -154,9 +159,22 @@ export interface Braking {
 
 /** Keeps a policy's dump-writer and applier from working. */
 export interface Hold {
-  /** A rebootstrap's is lifted only by that command, since the replica may be half dropped. */
-  kind: "pause" | "rebootstrap";
+  /** Only a pause is lifted by `skep resume`. The others wait for their own command to finish, or for a failback. */
+  kind: "pause" | "rebootstrap" | "failover" | "failback";
   since: number;
+}
+
+/** A failover that has fixed its cut-off. */
+export interface Failover {
+  isSourceLost: boolean;
+  /** Its `promotedAt` and `eventId` are 0 until the first database is about to be promoted. */
+  promotion: Promotion;
+  isPromoted: boolean;
+  /** The source's transactions whose replay was open at the cut-off, and the tables that they had written. */
+  unfinished: { transaction: bigint; tables: string[] }[];
+  /** The source's transactions that it aborted, and those that it left open since they do not concern the policy. */
+  aborted: bigint[];
+  leftOpen: bigint[];
 }
 
 /** How the last verification of a whole policy ended. */
@@ -214,6 +232,13 @@ export interface PolicyState {
   // Anyone's.
   brake: Cell<Braking>;
   hold: Cell<Hold>;
+  /** Set while the policy runs from its configured target to its source, with its base directory there. */
+  reversal: Cell<{ externalBaseDir: string }>;
+  failover: Cell<Failover>;
+  /** Set once a failback has made the tables ready, and the stream may go on from that promotion. */
+  failback: Cell<{ promotedAt: number }>;
+  /** The tables that a failback leaves to snapshots, each with the reason. */
+  diverged: Records<string>;
   verification: Cell<Verification>;
   /** Tables whose next snapshot takes no file for equal by its length and time. The value tells requests apart. */
   suspects: Records<string>;
@@ -249,19 +274,23 @@ export function policyState(state: State, policy: string): PolicyState {
     holdings: new Records(state, `${key}:holdings`),
     brake: new Cell(state, key, "brake"),
     hold: new Cell(state, key, "hold"),
+    reversal: new Cell(state, key, "reversal"),
+    failover: new Cell(state, key, "failover"),
+    failback: new Cell(state, key, "failback"),
+    diverged: new Records(state, `${key}:diverged`),
     verification: new Cell(state, key, "verification"),
     suspects: new Records(state, `${key}:suspects`),
     requests: new Records(state, `${key}:requests`),
   };
 }
 
-const OUTLASTS_REPLICA: (keyof PolicyState)[] = ["cycles", "counted", "lastDueAt", "totals", "hold"];
+const OUTLASTS_REPLICA: (keyof PolicyState)[] = ["cycles", "counted", "lastDueAt", "totals", "hold", "reversal"];
 
 /** Forgets all that is known of a policy's replica. Its history stays. */
-export function forgetReplica(stored: PolicyState): Write[] {
+export function forgetReplica(stored: Partial<PolicyState>): Write[] {
   return (Object.keys(stored) as (keyof PolicyState)[])
     .filter((part) => !OUTLASTS_REPLICA.includes(part))
-    .map((part) => stored[part])
+    .flatMap((part) => stored[part] ?? [])
     .map((part) => (part instanceof Cell ? part.delete() : part.clear()));
 }
 

@@ -11,7 +11,11 @@ import { BootstrapNeeded } from "./interruptions.ts";
 const EVENTS_PER_PAGE = 200;
 const TABLES_PER_BATCH = 1_000;
 
-export const ADOPTION_REASON = "Skep is taking over from Hive's REPL LOAD.";
+const ADOPTION_REASON = "Skep is taking over from Hive's REPL LOAD.";
+
+export function reasonForAdoption({ isFailback }: { isFailback?: boolean }): string {
+  return isFailback ? "An operator asked for a failback." : ADOPTION_REASON;
+}
 
 /** Where a generation begins, given the source's last event: at the oldest replica whose later events are all there. */
 export async function planStart(
@@ -22,13 +26,14 @@ export async function planStart(
   const replicas = requests.flatMap((request) => (request.kind === "adopt" ? request.replicas : []));
   if (replicas.length === 0) return { eventId: currentEventId };
   const databases = [...new Set(replicas.map(({ database }) => database))];
+  const isFailback = requests.some((request) => request.kind === "adopt" && request.isFailback);
   let eventId = currentEventId;
   for (const replica of replicas) {
     if (replica.eventId >= eventId) continue;
     const [next] = await source.notifications(replica.eventId, 1);
     if (next?.eventId === replica.eventId + 1n) eventId = replica.eventId;
   }
-  return { eventId, adoption: { databases, throughEventId: currentEventId, isCaughtUp: false } };
+  return { eventId, adoption: { databases, throughEventId: currentEventId, isFailback, isCaughtUp: false } };
 }
 
 /** The events that the stream has yet to take from the source's log. It must have dumped each page before the next. */
@@ -48,7 +53,7 @@ export async function* earlierEvents({ outbox, source }: Context, signal: AbortS
  */
 export async function checkAdopted({ outbox, policy, source }: Context, signal: AbortSignal): Promise<void> {
   const { adoption } = outbox.cursor;
-  if (adoption === undefined || adoption.isCaughtUp) return;
+  if (adoption === undefined || adoption.isCaughtUp || adoption.isFailback) return;
   await outbox.streamReaches(adoption.throughEventId, signal);
   const reason = `${BOOTSTRAP_REASON} ${ADOPTION_REASON}`;
   const present = await source.databaseNames();

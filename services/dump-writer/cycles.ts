@@ -3,7 +3,7 @@ import type { TableName } from "../../libs/metastore/objects.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import { CYCLE_PREFIX } from "../../libs/state/cycles.ts";
 import type { Request } from "../../libs/state/layout.ts";
-import { ADOPTION_REASON, checkAdopted } from "./adoption.ts";
+import { checkAdopted, reasonForAdoption } from "./adoption.ts";
 import { type Context, markDirty } from "./context.ts";
 import type { CycleLog } from "./cycle-log.ts";
 import { outcomeOf } from "./cycle-outcome.ts";
@@ -97,7 +97,7 @@ export class Cycles {
     const unserved = new Map([...requests].filter(([id]) => !this.served.has(id)));
     for (const [id, request] of requests) {
       if (request.kind === "bootstrap") throw new BootstrapNeeded(request.reason);
-      if (request.kind === "adopt") throw new BootstrapNeeded(ADOPTION_REASON);
+      if (request.kind === "adopt") throw new BootstrapNeeded(reasonForAdoption(request));
       if (request.kind === "recover") throw BootstrapNeeded.unlessForbidden(policy, request.reason);
       if (request.kind === "resync") {
         const changes = inScope(policy, request.name)

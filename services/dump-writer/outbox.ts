@@ -15,7 +15,7 @@ export interface Sending {
   type: BatchType;
   changes: Change[];
   /** Where the cursor stands once the batch is out, and what else to store with that. */
-  advance?: Partial<Pick<DumpCursor, "eventId" | "eventsPosition" | "sweptAt" | "adoption">>;
+  advance?: Partial<Pick<DumpCursor, "eventId" | "eventTime" | "eventsPosition" | "sweptAt" | "adoption">>;
   writes?: Write[];
 }
 

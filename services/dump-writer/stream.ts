@@ -157,7 +157,12 @@ export class Stream {
       this.listings.skipped += lister.concerned - lister.made;
       writes.push(stored.listings.set(this.listings));
     }
-    await outbox.send({ type: "INCREMENTAL", changes, advance, writes });
+    await outbox.send({
+      type: "INCREMENTAL",
+      changes,
+      advance: { ...advance, eventTime: events.at(-1)?.time },
+      writes,
+    });
     history.streamPassed(advance.eventId);
   }
 

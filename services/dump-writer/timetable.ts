@@ -7,7 +7,7 @@ import type { Tenure } from "./generation.ts";
 
 const POLL_MS = 300;
 /** The applier's `recover` is left to the schedule. */
-const STARTS_A_CYCLE: Request["kind"][] = ["wait", "resync", "replay", "bootstrap"];
+const STARTS_A_CYCLE: Request["kind"][] = ["wait", "resync", "replay", "bootstrap", "adopt"];
 
 export function asksForCycle(requests: Map<string, Request>): boolean {
   return [...requests.values()].some(({ kind }) => STARTS_A_CYCLE.includes(kind));

@@ -1,4 +1,5 @@
 import { Lanes } from "../../libs/async/lanes.ts";
+import { readHomes } from "../../libs/storage/homes.ts";
 import { RecentTables } from "./catalog/recent-tables.ts";
 import type { Context } from "./context.ts";
 import { Copies } from "./files/copies.ts";
@@ -19,16 +20,17 @@ export async function openContext(
   resultsEnd: bigint,
 ): Promise<Context> {
   const { clock, config, policy, storage, stored } = tenure;
+  const owner = { namespace: config.namespace, policy: policy.name, source };
   const copies = new Copies(tenure, ledger.progress, resultsEnd);
   await ledger.journal.flush();
   return {
     ...tenure,
-    owner: { namespace: config.namespace, policy: policy.name, source },
+    owner,
     ledger,
     recentTables: new RecentTables(clock),
     brake: new Brake(tenure, ledger, await stored.brake.get()),
     copies,
-    origins: new Origins(tenure),
+    origins: new Origins(tenure, await readHomes(storage, policy.externalBaseDir, owner)),
     freshness: new Freshness(),
     givenTimes: new GivenTimes(storage),
     prefetches: new Prefetches(copies),

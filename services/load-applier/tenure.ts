@@ -10,4 +10,6 @@ export interface Tenure extends Needs {
   policy: Policy;
   lease: Lease;
   stored: PolicyState;
+  /** No snapshot will come, so a transaction that cannot arrive whole must not arrive in part. */
+  isSourceLost?: boolean;
 }

@@ -1,5 +1,6 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Database, Table, TableName } from "../../../libs/metastore/objects.ts";
+import { tablesIn } from "../../../libs/operations/replicas.ts";
 import { least } from "../../../libs/rules/ids.ts";
 import { databaseName, keyOf, nameOf } from "../../../libs/rules/names.ts";
 import {
@@ -16,7 +17,6 @@ import { type Adoption, BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
 import { inOneSpelling, pathBelow } from "../../../libs/storage/uri.ts";
 import { alterReplica } from "../catalog/tables.ts";
 import type { Context } from "../context.ts";
-import { tablesIn } from "../teardown/replicas.ts";
 
 const TABLES_AT_ONCE = 8;
 /** Until it is gone, the tables are of different moments, some later than the database's `repl.last.id`. */

@@ -23,7 +23,7 @@ async function keepIfEqual({ signal, storage }: Work, file: FileCopy): Promise<b
   }
 }
 
-/** Hive's copies lack their originals' times. Those with the right content are given them. Returns the other files. */
+/** Hive's copies lack their originals' times, and after a failback so may any that were in S3. Those with the right content are given them. Returns the other files. */
 export async function keepEqualFiles(work: Work, files: FileCopy[]): Promise<FileCopy[]> {
   const kept = await mapConcurrently(files, FILES_AT_ONCE, (file) => keepIfEqual(work, file));
   return files.filter((_, index) => !kept[index]);

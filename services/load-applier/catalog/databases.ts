@@ -1,9 +1,11 @@
 import { chunksOf, mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { type Database, DEFAULT_DATABASE, type TableName } from "../../../libs/metastore/objects.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
+import { promotionOf } from "../../../libs/rules/promotion.ts";
 import {
   describeOwner,
   isOwnedTable,
+  lineageOf,
   loadedByHiveThrough,
   numberIn,
   replicaDatabase,
@@ -45,11 +47,31 @@ export async function markRevivedDatabases(context: Context): Promise<Name[]> {
   return revived;
 }
 
+/** The state has been lost since a failover. The databases that it promoted still fence the old stream. */
+async function standStill({ clock, lease, stored }: Context, database: string): Promise<never> {
+  await lease.commit([stored.hold.set({ kind: "failover", since: clock.now() })]);
+  throw new Refused(
+    `A failover promoted the target's database ${database}.`,
+    "The policy stands still until `skep failback`.",
+  );
+}
+
+/** A replica must not come back to a metastore that it came from. */
+async function refuseLoop({ target }: Context, source: Database): Promise<void> {
+  const lineage = lineageOf(source);
+  if (lineage.length === 0 || !lineage.includes(await target.identity())) return;
+  throw new Refused(
+    `The source's database ${source.name} is itself a replica of the target's, so this would make a loop.`,
+    "Stop one of the two directions. `skep failover` and `skep failback` turn a policy round.",
+  );
+}
+
 /** Finds the policy's replicas on the target. */
 export async function findDatabases(context: Context): Promise<void> {
   const { databases, ledger, owner, policy, target } = context;
   await mapConcurrently(await target.databaseNames(), READS_AT_ONCE, async (name) => {
     const replica = await target.database(name);
+    if (replica && promotionOf(replica, owner)) await standStill(context, name);
     const source = replica && sourceDatabaseOf(replica, owner);
     if (!replica || source === undefined) return;
     if (inScope(policy, databaseName(source)) && targetDatabaseOf(policy, source) === name) {
@@ -101,6 +123,7 @@ export async function putDatabase(context: Context, source: Database): Promise<v
   const { databases, ledger, owner, policy, target } = context;
   const sourceName = source.name.toLowerCase();
   const name = targetDatabaseOf(policy, sourceName);
+  await refuseLoop(context, source);
   const held = await target.database(name);
   if (held && sourceDatabaseOf(held, owner) !== sourceName) {
     databases.delete(sourceName);
@@ -138,6 +161,7 @@ export async function checkedDatabase(context: Context, source: string): Promise
 }
 
 export async function alterDatabase(context: Context, source: Database): Promise<void> {
+  await refuseLoop(context, source);
   const held = await checkedDatabase(context, source.name.toLowerCase());
   await context.target.alterDatabase(replicaDatabase(source, held.name, context.owner, held));
 }

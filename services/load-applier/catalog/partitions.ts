@@ -13,6 +13,7 @@ import { attachmentPlaceOf } from "../files/attachments.ts";
 import type { Pairing } from "../files/compare.ts";
 import { bytesIn, moveDirectory, removeDirectories } from "../files/directories.ts";
 import { mirror } from "../files/mirror.ts";
+import { rootFor } from "../files/roots.ts";
 import { tryStatistics } from "./details.ts";
 import { inOrder } from "./order.ts";
 import type { Place } from "./placement.ts";
@@ -135,7 +136,10 @@ export async function dropHeldPartitions(work: Work, replica: Replica, all: stri
   for (const names of chunksOf(all, PARTITIONS_PER_CALL)) {
     const held = root && (purge || !isExternal) ? [...(await heldPartitions(work, replica, names)).values()] : [];
     const locations = held.flatMap((partition) => locationOf(partition) ?? []);
-    chunks.push({ names, directories: locations.filter((location) => root && pathBelow(root, location)) });
+    chunks.push({
+      names,
+      directories: locations.filter((location) => root && pathBelow(rootFor(work, root, location), location)),
+    });
   }
   const before = work.policy.brake
     ? await bytesIn(

@@ -5,6 +5,7 @@ import type { Context, Work } from "../context.ts";
 import { claimOf } from "./directories.ts";
 import { copiesOf, fetchFiles } from "./fetch.ts";
 import { promote } from "./promote.ts";
+import { rootFor } from "./roots.ts";
 import { suspicionOf } from "./suspicion.ts";
 
 /** A schema file or a jar goes where an external table's file would: to the base directory plus its path. */
@@ -15,10 +16,10 @@ export function attachmentPlaceOf(context: Context, uri: string): string {
 /** Copies those that differ. None is ever removed, since other objects may name it. Gives the first problem. */
 export async function bringAttachments(work: Work, attachments: Attachment[] = []): Promise<string | undefined> {
   const { copies, givenTimes, paths, policy, signal, storage } = work;
-  const root = policy.externalBaseDir;
   for (const { problem, uri: from, length, modifiedAt } of attachments) {
     if (problem !== null) continue;
     const uri = attachmentPlaceOf(work, from);
+    const root = rootFor(work, policy.externalBaseDir, uri);
     await paths.run([claimOf(uri)], async () => {
       const held = await storage.status(uri);
       const suspicion = await suspicionOf(work, uri);

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { prefixesOf } from "../../../libs/rules/manifest.ts";
-import { checkWithin } from "../../../libs/storage/links.ts";
 import { hasFault } from "../../../libs/storage/storage.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
 import type { Work } from "../context.ts";
 import type { Pairing } from "./compare.ts";
+import { checkPlaces } from "./roots.ts";
 
 const PATHS_AT_ONCE = 16;
 
@@ -14,18 +14,19 @@ const PATHS_AT_ONCE = 16;
  * files that it makes, but they can change on a file that is not copied again: those are `"and files"`.
  */
 export async function keepAttributes(
-  { policy, signal, storage }: Work,
+  work: Work,
   root: string,
   pairings: Pairing[],
   extent: "directories" | "and files",
 ): Promise<void> {
+  const { policy, signal, storage } = work;
   if (!policy.preserveAttributes) return;
   const pairs = pairings.flatMap(({ from, to, files }) => {
     const paths = files.flatMap(({ path }) => prefixesOf(path).slice(0, extent === "directories" ? -1 : undefined));
     return [...new Set(["", ...paths])].map((path) => ({ from: joinUri(from, path), to: joinUri(to, path) }));
   });
-  await checkWithin(
-    storage,
+  await checkPlaces(
+    work,
     root,
     pairs.map(({ to }) => to),
   );

@@ -1,13 +1,13 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Claim } from "../../../libs/async/lanes.ts";
 import { bytesOf } from "../../../libs/rules/manifest.ts";
-import { checkWithin } from "../../../libs/storage/links.ts";
 import { listFiles } from "../../../libs/storage/manifests.ts";
 import { StorageError } from "../../../libs/storage/storage.ts";
 import { parseUri } from "../../../libs/storage/uri.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot } from "../failures.ts";
 import { DIRECTORIES_AT_ONCE } from "./promote.ts";
+import { checkPlaces } from "./roots.ts";
 
 export function claimOf(uri: string): Claim {
   return ["path", ...parseUri(uri).path.split("/").filter(Boolean)];
@@ -22,9 +22,10 @@ export async function bytesIn({ storage }: Context, uris: string[]): Promise<num
 }
 
 /** They must lie below `root`. */
-export function removeDirectories({ freshness, paths, storage }: Context, root: string, uris: string[]): Promise<void> {
+export function removeDirectories(context: Context, root: string, uris: string[]): Promise<void> {
+  const { freshness, paths, storage } = context;
   return paths.run(uris.map(claimOf), async () => {
-    await checkWithin(storage, root, uris);
+    await checkPlaces(context, root, uris);
     for (const uri of uris) freshness.forget(uri);
     await mapConcurrently(uris, DIRECTORIES_AT_ONCE, (uri) => storage.remove(uri));
   });
@@ -37,11 +38,12 @@ export interface Rooted {
 }
 
 /** Follows a move on the source, where nothing was at `to`. Does nothing if there is nothing to move. */
-export function moveDirectory({ freshness, paths, storage }: Context, from: Rooted, to: Rooted): Promise<void> {
+export function moveDirectory(context: Context, from: Rooted, to: Rooted): Promise<void> {
+  const { freshness, paths, storage } = context;
   return paths.run([claimOf(from.uri), claimOf(to.uri)], async () => {
     if ((await storage.status(from.uri)) === undefined) return;
     for (const { root, uri } of [from, to]) {
-      await checkWithin(storage, root, [uri]);
+      await checkPlaces(context, root, [uri]);
       freshness.forget(uri);
     }
     await storage.remove(to.uri);

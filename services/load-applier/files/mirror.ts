@@ -2,7 +2,6 @@ import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
 import { keyOf, nameOf } from "../../../libs/rules/names.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../../libs/rules/table-kind.ts";
-import { checkWithin } from "../../../libs/storage/links.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
 import { keepEqualFiles } from "../adoption/keep-equal-files.ts";
 import type { Work } from "../context.ts";
@@ -11,6 +10,7 @@ import { type CompareOptions, compare, type Difference, type Pairing } from "./c
 import { claimOf } from "./directories.ts";
 import { fetchFiles } from "./fetch.ts";
 import { DIRECTORIES_AT_ONCE, promote } from "./promote.ts";
+import { byRoot, checkPlaces } from "./roots.ts";
 
 export interface MirrorOrder extends CompareOptions {
   /** The source's. */
@@ -22,7 +22,11 @@ export interface MirrorOrder extends CompareOptions {
   pairings: Pairing[];
 }
 
-async function apply({ copies, signal, storage, urgency }: Work, root: string, plans: Difference[]): Promise<void> {
+async function applyBelow(
+  { copies, signal, storage, urgency }: Work,
+  root: string,
+  plans: Difference[],
+): Promise<void> {
   const remove = (pathsOf: (plan: Difference) => string[]): Promise<unknown> => {
     const uris = plans.flatMap((plan) => pathsOf(plan).map((path) => joinUri(plan.to, path)));
     return mapConcurrently(uris, DIRECTORIES_AT_ONCE, (uri) => storage.remove(uri));
@@ -46,9 +50,13 @@ async function apply({ copies, signal, storage, urgency }: Work, root: string, p
   await remove((plan) => plan.remove);
 }
 
+async function apply(work: Work, root: string, plans: Difference[]): Promise<void> {
+  for (const [own, group] of byRoot(work, root, plans, ({ to }) => to)) await applyBelow(work, own, group);
+}
+
 /** Makes directories equal to the source's, copying only what differs. False if nothing did. */
 export function mirror(work: Work, order: MirrorOrder): Promise<boolean> {
-  const { brake, freshness, paths, storage } = work;
+  const { brake, freshness, origins, paths, policy } = work;
   const { table, root, asOf } = order;
   // Partitions may share a directory.
   const pairings = [...new Map(order.pairings.map((pairing) => [pairing.to, pairing])).values()];
@@ -56,12 +64,12 @@ export function mirror(work: Work, order: MirrorOrder): Promise<boolean> {
   const reading = { table: keyOf(nameOf(table)), asOf };
   const mayBeShared = kindOf(table) === "external";
   return paths.run(places.map(claimOf), async () => {
-    await checkWithin(storage, root, places);
+    await checkPlaces(work, root, places);
     const compared = await mapConcurrently(pairings, DIRECTORIES_AT_ONCE, async (pairing) => {
       const spared = mayBeShared ? freshness.newerThan(pairing.to, reading) : [];
       if (spared.includes("")) return [];
       const plan = await compare(work, pairing, spared, order);
-      return [work.policy.adopt ? { ...plan, copy: await keepEqualFiles(work, plan.copy) } : plan];
+      return [policy.adopt || !origins.homes.isEmpty ? { ...plan, copy: await keepEqualFiles(work, plan.copy) } : plan];
     });
     const plans = compared.flat();
     // Another table on the same directory may have changed its size.

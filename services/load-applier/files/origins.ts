@@ -2,6 +2,7 @@ import { messageOf, SkepError } from "../../../libs/errors/errors.ts";
 import type { Change } from "../../../libs/messages/change.ts";
 import { ORIGIN_MARKS, type Origin, originOf, placeBelow } from "../../../libs/rules/placement.ts";
 import { externalLocationsOf } from "../../../libs/rules/source-locations.ts";
+import { Homes } from "../../../libs/storage/homes.ts";
 import { checkWithin } from "../../../libs/storage/links.ts";
 import { readOriginOwner } from "../../../libs/storage/origin-marks.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
@@ -17,13 +18,17 @@ export class Origins {
   private readonly owners = new Map<string, string | Error>();
   private readonly claiming = new Map<string, Promise<void>>();
 
-  constructor(private readonly tenure: Pick<Tenure, "policy" | "storage">) {}
+  constructor(
+    private readonly tenure: Pick<Tenure, "policy" | "storage">,
+    readonly homes = new Homes(),
+  ) {}
 
   /** Must come before `placeOf` for any location in the change. A failure shows there, and so only for its table. */
   async learn(change: Change): Promise<void> {
     for (const location of externalLocationsOf(change)) {
       let origin: Origin;
       try {
+        if (this.homes.placeOf(location)) continue;
         origin = originOf(location);
       } catch {
         continue;
@@ -38,6 +43,8 @@ export class Origins {
   }
 
   placeOf(location: string): string {
+    const home = this.homes.placeOf(location);
+    if (home) return home;
     const root = this.tenure.policy.externalBaseDir;
     const origin = originOf(location);
     const owner = origin.top === undefined ? "" : this.owners.get(origin.top);

@@ -3,6 +3,7 @@ import { databaseName, isTableName, keyOf, type Name } from "../../../libs/rules
 import { isNewer } from "../../../libs/rules/watermarks.ts";
 import { BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
 import { abortHiveReplays, adoptReplicas } from "../adoption/adopt.ts";
+import { goOnAfterFailback } from "../adoption/after-failback.ts";
 import { applyOrBlame, blame, inFlight, withRetries } from "../attempt.ts";
 import {
   alterDatabase,
@@ -19,7 +20,8 @@ import { removalsIn } from "./removals.ts";
 import { interrupt, type Turn } from "./route-tables.ts";
 
 export async function routeBootstrap(turn: Turn, { databases, reason, eventId }: Change<"Bootstrap">): Promise<void> {
-  if (turn.adoption) await adoptReplicas(turn, turn.adoption, databases, eventId);
+  if (turn.adoption?.isFailback) await goOnAfterFailback(turn, turn.adoption, eventId);
+  else if (turn.adoption) await adoptReplicas(turn, turn.adoption, databases, eventId);
   await findDatabases(turn);
   // In any generation, since the one that took a database over may have ended before this.
   if (turn.policy.adopt) await abortHiveReplays(turn);

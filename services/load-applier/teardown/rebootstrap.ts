@@ -1,8 +1,9 @@
 import type { Policy } from "../../../libs/config/config.ts";
-import { withLease } from "../../../libs/service/lease.ts";
-import { leases, policyState } from "../../../libs/state/layout.ts";
+import { findOwnedDatabases, type OwnedDatabase } from "../../../libs/operations/replicas.ts";
+import { explainHold } from "../../../libs/operations/status.ts";
+import { underHold } from "../../../libs/service/hold.ts";
+import { policyState } from "../../../libs/state/layout.ts";
 import type { Needs } from "../tenure.ts";
-import { findOwnedDatabases, type OwnedDatabase } from "./replicas.ts";
 import { tearDown } from "./teardown.ts";
 
 const REASON = "An operator asked for a rebootstrap.";
@@ -25,18 +26,15 @@ export async function rebootstrapPolicy(
 ): Promise<OwnedDatabase[]> {
   const { clock, state } = needs;
   const stored = policyState(state, policy.name);
-  await state.commit([stored.hold.set({ kind: "rebootstrap", since: clock.now() })]);
-  return withLease(needs, leases.dumpWriter(policy.name), () =>
-    withLease(needs, leases.loadApplier(policy.name), async (lease) => {
-      // Again, since another rebootstrap may have ended and lifted it meanwhile.
-      await lease.commit([stored.hold.set({ kind: "rebootstrap", since: clock.now() })]);
-      const doomed = await findDoomed(needs, policy, onSource);
-      await tearDown({ ...needs, policy, lease, stored }, doomed, keepsExternalFiles);
-      await lease.commit([
-        stored.requests.set(clock.uniqueName(), { kind: "bootstrap", reason: REASON }),
-        stored.hold.delete(),
-      ]);
-      return doomed;
-    }),
-  );
+  const hold = await stored.hold.get();
+  if (hold?.kind === "failover" || hold?.kind === "failback") throw explainHold(policy.name, hold);
+  return underHold(needs, policy.name, "rebootstrap", async (lease) => {
+    const doomed = await findDoomed(needs, policy, onSource);
+    await tearDown({ ...needs, policy, lease, stored }, doomed, keepsExternalFiles);
+    await lease.commit([
+      stored.requests.set(clock.uniqueName(), { kind: "bootstrap", reason: REASON }),
+      stored.hold.delete(),
+    ]);
+    return doomed;
+  });
 }

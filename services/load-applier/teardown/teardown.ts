@@ -1,9 +1,8 @@
-import { chunksOf } from "../../../libs/async/concurrency.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
-import { prefixesOf } from "../../../libs/rules/manifest.ts";
+import { type OwnedDatabase, partitionsOf, tablesIn } from "../../../libs/operations/replicas.ts";
+import { DirectorySet } from "../../../libs/rules/directory-set.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
 import { isOwnedTable, LAST_ID, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
-import { isPartitioned } from "../../../libs/rules/table-kind.ts";
 import { Staging } from "../../../libs/staging/staging.ts";
 import { forgetReplica } from "../../../libs/state/layout.ts";
 import { inOneSpelling, joinUri, pathBelow } from "../../../libs/storage/uri.ts";
@@ -16,9 +15,6 @@ import { openContext } from "../open-context.ts";
 import { Ledger } from "../state/ledger.ts";
 import type { Tenure } from "../tenure.ts";
 import { Replays } from "../transactions/replays.ts";
-import { type OwnedDatabase, tablesIn } from "./replicas.ts";
-
-const PARTITIONS_PER_CALL = 500;
 
 /** Whether an external directory, by its path below the base directory, may be removed. */
 type IsRemovable = (path: string) => boolean;
@@ -30,17 +26,16 @@ function belowBase({ policy }: Tenure, location: string | undefined): string | u
 /** A directory stays if it holds, or lies in, that of a table which is not being dropped. */
 async function findRemovable(tenure: Tenure, doomed: OwnedDatabase[]): Promise<IsRemovable> {
   const { policy, target } = tenure;
-  const [used, above] = [new Set<string>(), new Set<string>()];
+  const used = new DirectorySet();
   for (const database of await target.databaseNames()) {
     const isDoomed = doomed.some(({ name }) => name === database);
     for await (const table of tablesIn(target, database)) {
-      const path = isDoomed && isOwnedTable(table, policy.name) ? undefined : belowBase(tenure, table.sd?.location);
-      if (path === undefined) continue;
-      used.add(path);
-      for (const prefix of prefixesOf(path)) above.add(prefix);
+      const location = table.sd?.location;
+      if (location && !(isDoomed && isOwnedTable(table, policy.name)) && belowBase(tenure, location) !== undefined)
+        used.add(location);
     }
   }
-  return (path) => path !== "" && !above.has(path) && !["", ...prefixesOf(path)].some((prefix) => used.has(prefix));
+  return (path) => path !== "" && !used.overlaps(joinUri(policy.externalBaseDir, path));
 }
 
 /** The table's own, and those of its partitions that lie elsewhere. */
@@ -48,9 +43,8 @@ async function externalDirectoriesOf(context: Context, table: Table): Promise<st
   const { target } = context;
   const own = belowBase(context, table.sd?.location);
   const paths = own === undefined ? [] : [own];
-  const names = isPartitioned(table) ? await target.partitionNames(nameOf(table)) : [];
-  for (const chunk of chunksOf(names, PARTITIONS_PER_CALL)) {
-    for (const { sd } of await target.partitions(nameOf(table), chunk)) {
+  for await (const partitions of partitionsOf(target, table)) {
+    for (const { sd } of partitions) {
       const path = belowBase(context, sd?.location);
       if (path !== undefined && !path.startsWith(`${own}/`)) paths.push(path);
     }

@@ -11,7 +11,7 @@ import { blame, inFlight } from "../attempt.ts";
 import { managedPlace, targetNameOf } from "../catalog/placement.ts";
 import { claimName } from "../catalog/replicas.ts";
 import type { Work } from "../context.ts";
-import { FileVanished, NeedsSnapshot } from "../failures.ts";
+import { CopyFailed, FileVanished, NeedsSnapshot } from "../failures.ts";
 import { promote } from "../files/promote.ts";
 import { SHARED_SCOPE } from "./replays.ts";
 
@@ -127,7 +127,7 @@ function scopesToEnd({ isCatchingUp, replays }: Work, transaction: bigint, names
 
 /**
  * Commits or aborts a transaction for those of its tables that are due. A table that fails becomes dirty, and the
- * others turn visible together.
+ * others turn visible together, unless the failure may be the source's death.
  */
 export function endTransaction(work: Work, change: Ending, names: TableName[]): Promise<void> {
   const { ledger, replays } = work;
@@ -142,16 +142,33 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
 
   return inFlight(work, { names, keepsWrites: true, isReplay: true }, async () => {
     const spans = change.kind === "CommitTransaction" && spansDirectories(change.writes);
+    let mayBeLost = work.isSourceLost ?? false;
     const outcomes = await mapConcurrently(writesTo(change, names), TABLES_AT_ONCE, (write) =>
-      deliver(work, transaction, write, spans).catch((error: unknown) => fail([write.name], error)),
+      deliver(work, transaction, write, spans).catch((error: unknown) => {
+        mayBeLost ||= error instanceof CopyFailed || work.signal.aborted;
+        fail([write.name], error);
+      }),
     );
+    // If the source has died, the missing part will never come.
+    const isWithheld =
+      change.kind === "CommitTransaction" &&
+      mayBeLost &&
+      !work.isCatchingUp &&
+      change.names.some((name) => ledger.isDirty(name));
+    if (isWithheld) {
+      const problem = `Another table's part of the transaction ${transaction} has not arrived.`;
+      fail(
+        names.filter((name) => !failed.has(keyOf(name))),
+        new NeedsSnapshot(problem, true),
+      );
+    }
     // The commit makes their write ids valid without their files.
     if (failed.size > 0) await ledger.journal.flush();
     const delivered = outcomes.flatMap((outcome) => outcome ?? []);
     for (const scope of scopesToEnd(work, transaction, names)) {
       const own = delivered.filter((one) => one.scope === scope);
       try {
-        if (change.kind === "CommitTransaction") {
+        if (change.kind === "CommitTransaction" && !isWithheld) {
           await commit(work, transaction, scope, own);
           replays.forget(scope, transaction);
         } else await replays.abort(scope, transaction);

@@ -1,5 +1,4 @@
 import type { MetastoreReader, Notification } from "../../../libs/metastore/metastore.ts";
-import type { TableName } from "../../../libs/metastore/objects.ts";
 import type { Calls } from "./calls.ts";
 import { constraintsOf } from "./constraints.ts";
 import { functionsIn } from "./functions.ts";
@@ -50,9 +49,13 @@ export function createReader({ read }: Calls, identity: string, settings: Record
         replay?.scope === scope ? [replay.sourceTransaction] : [],
       ),
     ),
-    transactionsLocking: read((server, name: TableName) =>
-      transactionsThatAre(server, "open").flatMap(([id, { locked }]) => (locked.has(fullName(name)) ? [id] : [])),
-    ),
+    transactionsLocking: read((server, { database, table }) => {
+      const concerns = (locked: string) =>
+        table === null ? locked.startsWith(`${database}.`) : locked === fullName({ database, table });
+      return transactionsThatAre(server, "open").flatMap(([id, { locked }]) =>
+        [...locked].some(concerns) ? [id] : [],
+      );
+    }),
     writeRecords: read(({ state }, transaction) =>
       (state.writeRecords.get(transaction)?.records ?? []).toSorted(
         (left, right) =>

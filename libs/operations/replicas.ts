@@ -1,12 +1,14 @@
-import { chunksOf } from "../../../libs/async/concurrency.ts";
-import type { Policy } from "../../../libs/config/config.ts";
-import type { MetastoreReader } from "../../../libs/metastore/metastore.ts";
-import type { Table } from "../../../libs/metastore/objects.ts";
-import { databaseName } from "../../../libs/rules/names.ts";
-import { isOwnedTable, sourceDatabaseOf } from "../../../libs/rules/replica-objects.ts";
-import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
+import { chunksOf } from "../async/concurrency.ts";
+import type { Policy } from "../config/config.ts";
+import type { MetastoreReader } from "../metastore/metastore.ts";
+import type { Partition, Table } from "../metastore/objects.ts";
+import { databaseName, nameOf } from "../rules/names.ts";
+import { isOwnedTable, sourceDatabaseOf, sourceIdentityOf } from "../rules/replica-objects.ts";
+import { inScope, targetDatabaseOf } from "../rules/scope.ts";
+import { isPartitioned } from "../rules/table-kind.ts";
 
 const TABLES_PER_CALL = 100;
+const PARTITIONS_PER_CALL = 500;
 
 export interface OwnedDatabase {
   /** On the source, and on the target. */
@@ -23,6 +25,11 @@ export async function* tablesIn(target: MetastoreReader, database: string): Asyn
   }
 }
 
+export async function* partitionsOf(metastore: MetastoreReader, table: Table): AsyncIterable<Partition[]> {
+  const names = isPartitioned(table) ? await metastore.partitionNames(nameOf(table)) : [];
+  for (const chunk of chunksOf(names, PARTITIONS_PER_CALL)) yield await metastore.partitions(nameOf(table), chunk);
+}
+
 /** The target's databases that the policy made and still leads to. It only reads. */
 export async function findOwnedDatabases(
   target: MetastoreReader,
@@ -32,7 +39,7 @@ export async function findOwnedDatabases(
   const owned: OwnedDatabase[] = [];
   for (const name of await target.databaseNames()) {
     const replica = await target.database(name);
-    const identity = replica?.parameters?.get("skep.source") ?? "";
+    const identity = (replica && sourceIdentityOf(replica)) ?? "";
     const source = replica && sourceDatabaseOf(replica, { namespace, policy: policy.name, source: identity });
     if (source === undefined || !inScope(policy, databaseName(source)) || targetDatabaseOf(policy, source) !== name)
       continue;

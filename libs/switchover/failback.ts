@@ -1,0 +1,256 @@
+import { chunksOf } from "../async/concurrency.ts";
+import type { Capped } from "../comparison/capped.ts";
+import { SkepError } from "../errors/errors.ts";
+import { DEFAULT_DATABASE } from "../metastore/objects.ts";
+import { findOwnedDatabases } from "../operations/replicas.ts";
+import { explainHold } from "../operations/status.ts";
+import { reversedNeeds, reversedPolicy } from "../rules/direction.ts";
+import { DirectorySet } from "../rules/directory-set.ts";
+import { isTableName, keyOf, nameFromKey } from "../rules/names.ts";
+import type { Promotion } from "../rules/promotion.ts";
+import { targetDatabaseOf } from "../rules/scope.ts";
+import { underHold } from "../service/hold.ts";
+import type { Lease } from "../service/lease.ts";
+import { Staging } from "../staging/staging.ts";
+import { forgetReplica, policyState, type Request } from "../state/layout.ts";
+import { FailbackFile, type Home, homesFile } from "../storage/homes.ts";
+import { joinUri } from "../storage/uri.ts";
+import { claimDatabases, claimTables } from "./claim.ts";
+import type { LostTransaction } from "./commits.ts";
+import { type DivergedName, type Divergence, findDivergence } from "./divergence.ts";
+import { type Direction, findPromotion, ownerOf } from "./needs.ts";
+import { asideNameOf, setAside } from "./set-aside.ts";
+
+const WRITES_PER_COMMIT = 1_000;
+
+/** As `skep failback --json` prints it. Names are the old source's. */
+export interface FailbackReport {
+  policy: string;
+  /** Running: an earlier failback has finished, and there was nothing to do. */
+  state: "report" | "started" | "running";
+  /** In which the policy runs after it. Reverse is from the config's target to its source. */
+  direction: "forward" | "reverse";
+  cutOffEventId: bigint;
+  promotedAt: string;
+  unchanged: number;
+  diverged: (Omit<DivergedName, "isKept"> & { setAsideAs: string | null })[];
+  transactions: Capped<LostTransaction>;
+  /** Those still open on the old source, which a failback aborts. */
+  openTransactions: bigint[];
+}
+
+/** What a failback has decided. It is stored before anything is changed, so that another run can finish it. */
+interface Plan extends Pick<Divergence, "databases" | "moves" | "homes" | "snapshots"> {
+  promotedAt: number;
+  throughEventId: string;
+  /** The keys of the tables to set aside, each with the reason. */
+  aside: [string, string][];
+}
+
+/** The direction that was failed over, and the one that takes its place. */
+interface Turn {
+  forward: Direction;
+  reverse: Direction;
+  promotion: Promotion;
+}
+
+const planFile = (direction: Direction): FailbackFile<Plan> =>
+  new FailbackFile(direction.storage, direction.policy.externalBaseDir, ownerOf(direction), "plan");
+
+/** A policy from its configured target to its configured source. */
+export async function reverseOf(configured: Direction): Promise<Direction> {
+  const { config, policy, source, state } = configured;
+  let base = (await policyState(state, policy.name).reversal.get())?.externalBaseDir ?? policy.failbackBaseDir;
+  if (base === undefined) {
+    const warehouse = (await source.database(DEFAULT_DATABASE))?.locationUri;
+    if (!warehouse)
+      throw new SkepError(
+        "The source has no default database, whose directory would be used.",
+        "Set failbackBaseDir in the policy.",
+      );
+    base = joinUri(warehouse, "skep-failback", config.namespace, policy.name);
+  }
+  return { ...reversedNeeds(configured), policy: reversedPolicy(policy, base) };
+}
+
+/** For when the state is lost: whether a failback has made the configured source the replica. */
+export async function isReversedOnRecord(reverse: Direction): Promise<boolean> {
+  const owned = await findOwnedDatabases(reverse.target, reverse.config.namespace, reverse.policy);
+  return owned.length > 0 && (await planFile(reverse).read()) !== undefined;
+}
+
+async function findTurn(configured: Direction): Promise<Turn> {
+  const reversed = await reverseOf(configured);
+  const [onTarget, onSource] = [
+    await findPromotion(configured, configured.target),
+    await findPromotion(configured, configured.source),
+  ];
+  const { name } = configured.policy;
+  const turn =
+    onSource && onSource.promotedAt > (onTarget?.promotedAt ?? 0)
+      ? { forward: reversed, reverse: configured, promotion: onSource }
+      : onTarget && { forward: configured, reverse: reversed, promotion: onTarget };
+  if (!turn)
+    throw new SkepError(`The policy ${name} has not been failed over.`, `Run \`skep failover ${name}\` first.`);
+  if ((await findOwnedDatabases(turn.forward.target, configured.config.namespace, turn.forward.policy)).length > 0) {
+    throw new SkepError(`The failover of the policy ${name} did not finish.`, `Run \`skep failover ${name}\` again.`);
+  }
+  return turn;
+}
+
+function reportOn(
+  { reverse, promotion }: Turn,
+  state: FailbackReport["state"],
+  found?: Divergence,
+  plan?: Plan,
+): FailbackReport {
+  const asideOf = (key: string): string | null => {
+    const name = nameFromKey(key);
+    return isTableName(name) ? keyOf(asideNameOf(name, promotion)) : null;
+  };
+  const diverged = new Map(
+    (found?.diverged ?? []).map(({ isKept, ...one }) => [
+      one.name,
+      { ...one, setAsideAs: isKept ? asideOf(one.name) : null },
+    ]),
+  );
+  for (const [name, reason] of plan?.aside ?? []) {
+    diverged.set(name, {
+      changes: { items: [], more: 0 },
+      ...diverged.get(name),
+      name,
+      reason,
+      setAsideAs: asideOf(name),
+    });
+  }
+  return {
+    policy: reverse.policy.name,
+    state,
+    direction: reverse.policy.reversal ? "reverse" : "forward",
+    cutOffEventId: promotion.cutOff.eventId,
+    promotedAt: new Date(promotion.promotedAt).toISOString(),
+    unchanged: found?.unchanged ?? 0,
+    diverged: [...diverged.values()],
+    transactions: found?.transactions ?? { items: [], more: 0 },
+    openTransactions: found?.writers ?? [],
+  };
+}
+
+/** An earlier run may have moved things that are then no longer found. */
+function planFrom({ promotedAt }: Promotion, found: Divergence, earlier: Plan | undefined): Plan {
+  const united = <Value>(one: [string, Value][] = [], other: [string, Value][] = []): [string, Value][] => [
+    ...new Map([...one, ...other]),
+  ];
+  const moved = new DirectorySet(earlier?.moves);
+  const homes = united(found.homes, earlier?.homes);
+  const outermost = new DirectorySet(homes.map(([, home]) => home));
+  return {
+    promotedAt,
+    throughEventId: earlier?.throughEventId ?? String(found.throughEventId),
+    databases: found.databases,
+    moves: [...(earlier?.moves ?? []), ...found.moves.filter((uri) => !moved.overlaps(uri))],
+    homes: homes.filter(([, home]): boolean => outermost.holderOf(home) === home) as Home[],
+    snapshots: united(found.snapshots, earlier?.snapshots),
+    aside: united(
+      found.diverged.filter(({ isKept }) => isKept).map(({ name, reason }) => [name, reason]),
+      earlier?.aside,
+    ),
+  };
+}
+
+/** Sets the diverged tables aside, and claims the others. */
+async function prepare(
+  turn: Turn,
+  lease: Lease,
+  earlier: Plan | undefined,
+): Promise<{ found: Divergence; plan: Plan }> {
+  const { forward, reverse, promotion } = turn;
+  const found = await findDivergence(forward, reverse, promotion, earlier && BigInt(earlier.throughEventId));
+  const plan = planFrom(promotion, found, earlier);
+  await planFile(reverse).write(plan);
+  lease.assertHeld();
+  for (const transaction of found.writers) await forward.source.abortTransaction(transaction);
+  await setAside(forward, promotion, plan.aside.map(([key]) => nameFromKey(key)).filter(isTableName), plan.moves);
+  await homesFile(reverse.storage, reverse.policy.externalBaseDir, ownerOf(reverse)).write(plan.homes);
+  lease.assertHeld();
+  await claimTables(forward, promotion, plan.databases);
+  return { found, plan };
+}
+
+async function turnRound(
+  { forward, reverse, promotion }: Turn,
+  lease: Lease,
+  plan: Plan,
+  goesOnByEvents: boolean,
+): Promise<void> {
+  const { clock, config, policy, state, storage } = reverse;
+  const stored = policyState(state, policy.name);
+  await new Staging(storage, config.staging, policy.name).clearStopped();
+  // All but the last commit can be made again; the list of tables may be too long for one.
+  const { diverged, failback, ...rest } = stored;
+  const onNewSource = (key: string): string => {
+    const name = nameFromKey(key);
+    return keyOf({ ...name, database: targetDatabaseOf(forward.policy, name.database) });
+  };
+  const snapshots = [
+    ...plan.snapshots,
+    ...plan.aside.map(([key, reason]) => [key, `It had diverged. ${reason}`] as const),
+  ];
+  await lease.commit([diverged.clear()]);
+  for (const chunk of chunksOf(snapshots, WRITES_PER_COMMIT))
+    await lease.commit(chunk.map(([key, reason]) => diverged.set(onNewSource(key), reason)));
+  const replicas = plan.databases.map(({ name }) => ({
+    database: targetDatabaseOf(forward.policy, name),
+    eventId: promotion.eventId,
+  }));
+  const request: Request =
+    goesOnByEvents && replicas.length > 0
+      ? { kind: "adopt", replicas, isFailback: true }
+      : { kind: "bootstrap", reason: "An operator asked for a failback." };
+  await lease.commit([
+    ...forgetReplica(rest),
+    failback.delete(),
+    policy.reversal ? stored.reversal.set({ externalBaseDir: policy.externalBaseDir }) : stored.reversal.delete(),
+    stored.requests.set(clock.uniqueName(), request),
+    stored.hold.delete(),
+  ]);
+}
+
+/**
+ * Reports what the old source has that the promoted side lacks, and if `isConfirmed`, makes it that side's replica.
+ * What has been done is read from the two sides, so it can be killed and run again, with or without the state.
+ */
+export async function failBack(configured: Direction, isConfirmed: boolean): Promise<FailbackReport> {
+  const stored = policyState(configured.state, configured.policy.name);
+  const hold = await stored.hold.get();
+  if (hold?.kind === "rebootstrap") throw explainHold(configured.policy.name, hold);
+  const turn = await findTurn(configured);
+  const { forward, reverse, promotion } = turn;
+  const readPlan = async (): Promise<Plan | undefined> => {
+    const plan = await planFile(reverse).read();
+    return plan?.promotedAt === promotion.promotedAt ? plan : undefined;
+  };
+  const isClaimed = async (): Promise<boolean> =>
+    (await findOwnedDatabases(reverse.target, reverse.config.namespace, reverse.policy)).length > 0;
+
+  const [earlier, wasClaimed] = [await readPlan(), await isClaimed()];
+  const isTurned = Boolean(await stored.reversal.get()) === Boolean(reverse.policy.reversal);
+  if (isTurned && earlier && hold?.kind !== "failback" && (wasClaimed || !(await stored.failover.get())))
+    return reportOn(turn, "running", undefined, earlier);
+  if (!isConfirmed) {
+    const found = wasClaimed
+      ? undefined
+      : await findDivergence(forward, reverse, promotion, earlier && BigInt(earlier.throughEventId));
+    return reportOn(turn, "report", found, earlier);
+  }
+
+  return underHold(configured, configured.policy.name, "failback", async (lease) => {
+    const plan = await readPlan();
+    // Once a database is claimed the stream may have run, and the tables there are its own.
+    const prepared = plan && (await isClaimed()) ? { plan, found: undefined } : await prepare(turn, lease, plan);
+    if (prepared.found) await lease.commit([stored.failback.set({ promotedAt: promotion.promotedAt })]);
+    await claimDatabases(forward, promotion, prepared.plan.databases);
+    await turnRound(turn, lease, prepared.plan, (await stored.failback.get())?.promotedAt === promotion.promotedAt);
+    return reportOn(turn, "started", prepared.found, prepared.plan);
+  });
+}

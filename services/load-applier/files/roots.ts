@@ -1,0 +1,29 @@
+import { checkWithin } from "../../../libs/storage/links.ts";
+import type { Context } from "../context.ts";
+
+/** `root`, unless that is the base directory and the place is an external table's earlier home. */
+export function rootFor({ origins, policy }: Context, root: string, place: string): string {
+  return (root === policy.externalBaseDir && origins.homes.rootOf(place)) || root;
+}
+
+export function byRoot<Item>(
+  context: Context,
+  root: string,
+  items: Item[],
+  placeOf: (item: Item) => string,
+): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const own = rootFor(context, root, placeOf(item));
+    const group = groups.get(own) ?? [];
+    groups.set(own, group);
+    group.push(item);
+  }
+  return groups;
+}
+
+/** Throws unless each place is one that the policy may change. */
+export async function checkPlaces(context: Context, root: string, places: string[]): Promise<void> {
+  for (const [own, group] of byRoot(context, root, places, (place) => place))
+    await checkWithin(context.storage, own, group);
+}
