@@ -81,7 +81,7 @@ function codec<Value, Wire>(type: avro.Type, to: (value: Value) => Wire, from: (
       const { value: found, offset } = readHeader(bytes);
       if (found === undefined || found.schema !== type.name) {
         throw new SkepError(
-          `A record in Kafka is not the ${type.name} that its topic holds.`,
+          `A record is not the ${type.name} that its topic holds.`,
           "Give Skep topics of its own: set `namespace` in the config.",
         );
       }

@@ -86,7 +86,7 @@ export function registerStatus(program: Command): void {
     .option("--all", "list every name, and each one's watermark")
     .option("--json", "print the status as JSON")
     .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
+      withConnections({ ...settingsOf(command), readOnly: true }, async (connections) => {
         const { clock, config } = connections.basics;
         const policies = policiesNamed(config, name);
         const needs = { clock, state: await connections.state(), source: await connections.metastore("source") };

@@ -22,7 +22,7 @@ export function registerThrottle(program: Command): void {
     .argument("[rate]", "such as 50MB/s; off for no cap; default for the config's `bandwidth`", parseChoice)
     .option("--json", "print the result as JSON")
     .action((choice: Choice | undefined, { json }: { json?: boolean }, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
+      withConnections({ ...settingsOf(command), readOnly: !choice }, async (connections) => {
         const state = await connections.state();
         const cell = bandwidthOverride(state);
         if (choice) await state.commit([choice === "default" ? cell.delete() : cell.set(choice)]);

@@ -32,7 +32,7 @@ export function registerTransaction(program: Command): void {
     .option("--policy <policy>", "look only in this policy")
     .option("--json", "print the result as JSON")
     .action((id: bigint, options: { policy?: string; json?: boolean }, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
+      withConnections({ ...settingsOf(command), readOnly: true }, async (connections) => {
         const policies = policiesNamed(connections.basics.config, options.policy);
         const state = await connections.state();
         const found: (TransactionReport & { name: string })[] = [];

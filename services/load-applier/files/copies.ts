@@ -73,7 +73,7 @@ export class Copies {
       if (pathBelow(scratch, result.directory)) return { ...result, release };
       throw new SkepError(
         `A copier answered with ${result.directory}, outside its task.`,
-        "Check who writes to Kafka.",
+        "Check who writes to the topic copy-results.",
       );
     } catch (error) {
       release();

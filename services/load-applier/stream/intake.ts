@@ -52,7 +52,7 @@ export async function* arrivals(
       // A lower term is a dump-writer that has been replaced. A higher one goes on from its last stored sequence.
       if (term < cursor.term || (term === cursor.term && sequence <= cursor.sequence)) continue;
       if (sequence > cursor.sequence + 1 || afterEventId > cursor.eventId) {
-        throw new StreamBroken(`The dumps after the event ${cursor.eventId} left Kafka before they were loaded.`);
+        throw new StreamBroken(`The dumps after the event ${cursor.eventId} left their topic before they were loaded.`);
       }
       const changes = await changesOf(staging, dump);
       const repeatsThrough = dump.type === "INCREMENTAL" ? cursor.eventId : -1n;
