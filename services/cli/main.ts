@@ -9,6 +9,7 @@ import { registerFiles } from "./commands/files.ts";
 import { registerHistory } from "./commands/history.ts";
 import { registerInit } from "./commands/init.ts";
 import { registerPause } from "./commands/pause.ts";
+import { registerPlan } from "./commands/plan.ts";
 import { registerRebootstrap } from "./commands/rebootstrap.ts";
 import { registerReplay } from "./commands/replay.ts";
 import { registerResume } from "./commands/resume.ts";
@@ -19,6 +20,7 @@ import { registerStatus } from "./commands/status.ts";
 import { registerSyncAndWait } from "./commands/sync.ts";
 import { registerThrottle } from "./commands/throttle.ts";
 import { registerTransaction } from "./commands/transaction.ts";
+import { registerVerify } from "./commands/verify.ts";
 
 const FAILED = 1;
 const BAD_USAGE = 2;
@@ -50,6 +52,8 @@ for (const register of [
   registerSyncAndWait,
   registerStatus,
   registerHistory,
+  registerPlan,
+  registerVerify,
   registerPause,
   registerResume,
   registerResync,

@@ -107,12 +107,20 @@ async function play(world: World, steps: Step[], story: string[]): Promise<void>
   while ((await hives.target.metastore.openTransactions()).length > 0) await timeline.sleep(POLL_MS);
 }
 
-export async function simulate({ conditions, steps }: History, trace?: (line: string) => void): Promise<Result> {
+/** Joins a run as it begins. What it gives is called once the run has come to rest. */
+export type Observer = (world: World) => () => Promise<void>;
+
+export async function simulate(
+  { conditions, steps }: History,
+  trace?: (line: string) => void,
+  observer?: Observer,
+): Promise<Result> {
   const world = new World(conditions, trace);
   const checker = new Checker(world);
   const story: string[] = [];
   let isOver = false;
   play(world, steps, story)
+    .then(observer?.(world))
     .catch((error) => world.fail(`The run ended with: ${error.remedy ? error.message : error.stack}`))
     .finally(() => {
       isOver = true;
