@@ -1,7 +1,9 @@
 // What site files say of HDFS: a storage entry for fs.defaultFS and for each nameservice.
-import type { Setting } from "./setting.ts";
+import type { WEBHDFS_KEYS } from "./schema.ts";
+import type { Section, Setting } from "./setting.ts";
 import { NO_HOST, refuseWeaker, type Site, withFallbacks, wordsOf } from "./site.ts";
-import type { WebHdfsSection } from "./storage-entries.ts";
+
+export type WebHdfsSection = Section<keyof typeof WEBHDFS_KEYS>;
 
 const WEB_PORTS = { http: "9870", https: "9871" };
 const POLICIES = ["HTTP_ONLY", "HTTPS_ONLY", "HTTP_AND_HTTPS"];

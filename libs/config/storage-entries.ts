@@ -14,11 +14,9 @@ import { readServerPrincipal } from "./kerberos-settings.ts";
 import { S3_KEYS, WEBHDFS_KEYS } from "./schema.ts";
 import { readSecret } from "./secrets.ts";
 import type { Section, Setting } from "./setting.ts";
-import { type SiteFileSystem, withSiteFileSystem } from "./site-storage.ts";
+import { type SiteFileSystem, type WebHdfsSection, withSiteFileSystem } from "./site-storage.ts";
 import { readTlsFor, requireOneScheme } from "./tls-settings.ts";
 import { readChoice, readMatching, readSwitch, readUser, refuseUnused } from "./values.ts";
-
-export type WebHdfsSection = Section<keyof typeof WEBHDFS_KEYS>;
 
 /** `setting` is blank if there is no such key. */
 export function readStorage(
