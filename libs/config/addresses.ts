@@ -9,11 +9,16 @@ const BUCKET_NAME = /^[a-z0-9][a-z0-9._-]{1,253}[a-z0-9]$/;
 const HIGHEST_PORT = 65_535;
 
 export function readMetastoreUri(setting: Setting): string {
-  const [, authority = ""] = /^thrift:\/\/([^/]*)\/?$/i.exec(setting.text()) ?? [];
-  if (!isAuthority(authority, "port required")) {
-    setting.refuse("is not a metastore's address", "Write it as thrift://host:9083.");
+  const [, scheme = "", authority = "", path = ""] =
+    /^(thrift|https?):\/\/([^/]*)((?:\/[\w.~%-]+)*)\/?$/i.exec(setting.text()) ?? [];
+  const isThrift = scheme.toLowerCase() === "thrift";
+  if (!isAuthority(authority, "port required") || isThrift !== (path === "")) {
+    setting.refuse(
+      "is not a metastore's address",
+      "Write it as thrift://host:9083, or for the HTTP transport as https://host:9083/metastore.",
+    );
   }
-  return `thrift://${authority.toLowerCase()}`;
+  return `${scheme}://${authority}`.toLowerCase() + path;
 }
 
 export function readBroker(setting: Setting): string {
@@ -22,10 +27,16 @@ export function readBroker(setting: Setting): string {
   return broker;
 }
 
+export function readSentinel(setting: Setting): string {
+  const address = setting.text();
+  if (!isAuthority(address, "port required")) setting.refuse("is not a Sentinel's address", "Write it as host:26379.");
+  return address;
+}
+
 export function readRedisUrl(setting: Setting): string {
   const text = setting.text();
   const url = urlOf(text, /^rediss?:\/\//);
-  if (!url?.hostname || url.hash || !/^(\/\d*)?$/.test(url.pathname) || /%(?![0-9a-f]{2})/i.test(text)) {
+  if (!url?.hostname || url.search || url.hash || !/^(\/\d*)?$/.test(url.pathname) || !isDecodable(text)) {
     setting.refuse(
       "is not a Redis URL",
       "Write it as redis://host:6379 or rediss://user:PASSWORD@host:6379/0, with the password percent-encoded.",
@@ -101,4 +112,13 @@ function isAuthority(text: string, port?: "port required"): boolean {
 
 function urlOf(text: string, scheme: RegExp): URL | undefined {
   return scheme.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+}
+
+function isDecodable(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

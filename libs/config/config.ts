@@ -30,6 +30,7 @@ export interface HttpConfig {
   port: number;
   /** False for the default, which another process on this machine may have taken. */
   isPortChosen: boolean;
+  /** Read it at each use: one from a file is read anew, and throws if the file is unusable. */
   token?: string;
 }
 
@@ -96,14 +97,32 @@ export type MetastoreAuthentication =
   | { kind: "plain"; user: string; password: Secret }
   | { kind: "jwt"; token: Secret };
 
-export interface RedisConfig {
-  url: string;
+export interface RedisLogin {
+  user?: string;
+  password?: Secret;
 }
+
+export interface RedisConfig extends RedisLogin {
+  /** With `sentinels`, its host is the primary's name there. It may hold the login instead. */
+  url: string;
+  /** For `rediss://`, on Redis and the Sentinels alike. */
+  tls?: TlsConfig;
+  sentinels?: Sentinels;
+}
+
+export interface Sentinels extends RedisLogin {
+  /** Each is `host:port`. */
+  addresses: string[];
+}
+
+export const KAFKA_MECHANISMS = ["plain", "scram-sha-256", "scram-sha-512"] as const;
 
 export interface KafkaConfig {
   brokers: string[];
   /** For the topics that Skep makes; without it, the broker's default. */
   replicationFactor?: number;
+  tls?: TlsConfig;
+  sasl?: { mechanism: (typeof KAFKA_MECHANISMS)[number]; user: string; password: Secret };
 }
 
 export type StorageConfig = WebHdfsConfig | S3Config;
@@ -134,7 +153,7 @@ export interface S3Config {
   endpoint?: string;
   region?: string;
   pathStyle?: boolean;
-  /** Without these and `profile`, the SDK looks in its usual places. */
+  /** Without these and `profile`, the SDK looks in its usual places. Those from files are read at each access. */
   keys?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
   profile?: string;
   /** Assumed with the credentials above. */
