@@ -95,7 +95,7 @@ export function storeChecks(setup: Setup, log: Log, signal: AbortSignal): Check[
   };
   const redis: Check["run"] = async () => {
     const { openRedis } = await import("../state/redis-connection.ts");
-    const connection = await openRedis(store.redis.url, log);
+    const connection = await openRedis(store.redis, log);
     return checkRedis(connection, setup.clock).finally(connection.close);
   };
   return [

@@ -51,7 +51,7 @@ export class Connections {
     const { store, namespace } = config;
     const state = await this.once("state", async () =>
       store.kind === "servers"
-        ? (await import("../../libs/state/redis-state.ts")).connectRedis(store.redis.url, namespace, log)
+        ? (await import("../../libs/state/redis-state.ts")).connectRedis(store.redis, namespace, log)
         : (await import("../../libs/embedded/embedded-state.ts")).openEmbeddedState(this.placeIn(store.directory), log),
     );
     await checkStateVersion(state);
