@@ -1,10 +1,12 @@
-# Skep's four services, with one Kafka and one Redis, for warehouses that you already have. See deploy/README.md.
+# Skep's four services and its dashboard, with one Kafka and one Redis, for warehouses that you already have. See deploy/README.md.
 name: skep
 
 x-skep: &skep
   build:
     context: .
     dockerfile: deploy/Dockerfile
+  environment:
+    SKEP_TOKEN: ${SKEP_TOKEN:?make one with `openssl rand -hex 16`, and put it in .env}
   volumes:
     - type: bind
       source: ${SKEP_CONFIG:-./skep.yaml}
@@ -16,6 +18,10 @@ x-skep: &skep
   depends_on:
     kafka: { condition: service_healthy }
     redis: { condition: service_healthy }
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
@@ -38,6 +44,12 @@ services:
     command: [run, external-table-copier]
     deploy:
       replicas: ${SKEP_COPIERS:-2}
+
+  dashboard:
+    <<: *skep
+    command: [dashboard]
+    ports:
+      - "127.0.0.1:${SKEP_PORT:-7537}:7537"
 
   # Neither Kafka nor Redis asks for a password here, so no port is published.
   kafka:

@@ -10,6 +10,9 @@ kafka:
 redis:
   url: redis://redis:6379
 
+# In a container, loopback is out of everyone's reach. Any other address needs a token.
+http: { listen: "0.0.0.0:7537", token: "${SKEP_TOKEN}" }
+
 # One entry for each HDFS, spelt as in the tables' locations.
 storage:
   "hdfs://nn-a:8020": { webhdfs: "http://nn-a:9870", user: hive }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
 import { cancellation } from "../../../libs/async/signals.ts";
@@ -10,7 +11,8 @@ import { type SandboxInfo, startSandbox } from "../../../libs/sandbox/sandbox.ts
 import { runSql } from "../../../libs/sandbox/sql.ts";
 import { type Connections, withConnections } from "../connections.ts";
 import { print } from "../output.ts";
-import { prepareServices, SERVICES } from "../services.ts";
+import { prepareServices, SERVICES, untilSignal } from "../services.ts";
+import { type Announce, withWeb } from "../web.ts";
 
 const ORDERS = { database: "shop", table: "orders" };
 const BEFORE = [
@@ -45,7 +47,14 @@ async function measureLag(connections: Connections): Promise<number> {
   throw tooSlow();
 }
 
-async function show(info: SandboxInfo, connections: Connections): Promise<void> {
+async function compare(info: SandboxInfo): Promise<void> {
+  const [source, target] = await Promise.all([runSql(info, "source", QUERY), runSql(info, "target", QUERY)]);
+  print("", `source> ${QUERY}`, ...source, "", `target> ${QUERY}`, ...target, "");
+  if (!isDeepStrictEqual(source, target)) throw new SkepError("The two sides differ.", "That is a bug in Skep.");
+  print("Both sides give the same rows. `skep sandbox up` starts two warehouses that stay, to try more.");
+}
+
+async function show(info: SandboxInfo, connections: Connections, announce: Announce): Promise<void> {
   const { clock, config } = connections.basics;
   const write = async (statement: string): Promise<void> => {
     print(`source> ${statement}`);
@@ -55,6 +64,8 @@ async function show(info: SandboxInfo, connections: Connections): Promise<void> 
 
   print("", "Starting the tailer, the dump-writer, the load-applier and a copier.");
   const services = await prepareServices(SERVICES, connections, config.policies);
+  const url = await announce();
+  print(`The dashboard is at ${url}`);
   const needs = { clock, state: await connections.state() };
   const bootstrap = await requestWait(needs, { policy: "sandbox", table: null, signal: AbortSignal.timeout(LIMIT_MS) });
   const serving = cancellation();
@@ -66,15 +77,16 @@ async function show(info: SandboxInfo, connections: Connections): Promise<void> 
       await write(statement);
       print(`        visible on the target ${Math.round(await measureLag(connections))} ms later`);
     }
+    await compare(info);
+    // Only a person can press Ctrl-C.
+    if (process.stdin.isTTY && process.stdout.isTTY) {
+      print("", `The dashboard stays at ${url} until you press Ctrl-C.`);
+      await Promise.race([once(untilSignal(), "abort"), running]);
+    }
   } finally {
     serving.abort();
     await running;
   }
-
-  const [source, target] = await Promise.all([runSql(info, "source", QUERY), runSql(info, "target", QUERY)]);
-  print("", `source> ${QUERY}`, ...source, "", `target> ${QUERY}`, ...target, "");
-  if (!isDeepStrictEqual(source, target)) throw new SkepError("The two sides differ.", "That is a bug in Skep.");
-  print("Both sides give the same rows. `skep sandbox up` starts two warehouses that stay, to try more.");
 }
 
 export function registerDemo(program: Command): void {
@@ -85,7 +97,10 @@ export function registerDemo(program: Command): void {
       const { info, stop } = await startSandbox({ onProgress: (line) => process.stderr.write(`${line}\n`) });
       try {
         const settings = { config: parseConfig(sandboxConfig(info), "the demo"), log: createLog("error") };
-        await withConnections(settings, (connections) => show(info, connections));
+        const plan = { http: settings.config.http, components: SERVICES, stop: cancellation().signal };
+        await withConnections(settings, (connections) =>
+          withWeb(connections, plan, (announce) => show(info, connections, announce)),
+        );
       } finally {
         await stop();
       }

@@ -1,15 +1,17 @@
 import { Argument, type Command } from "commander";
 import { cancellation } from "../../../libs/async/signals.ts";
 import { policyState } from "../../../libs/state/layout.ts";
+import { chooseAddress } from "../../../libs/web/access.ts";
 import { settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";
 import { showProgress } from "../progress.ts";
 import { prepareServices, SERVICES, type ServiceName, untilSignal } from "../services.ts";
+import { type Announce, listenOption, withWeb } from "../web.ts";
 
-async function run(names: readonly ServiceName[], connections: Connections): Promise<void> {
+async function run(names: readonly ServiceName[], connections: Connections, stop: AbortSignal, announce: Announce): Promise<void> {
   const { clock, config, log } = connections.basics;
-  const stop = untilSignal();
   const services = await prepareServices(names, connections, config.policies);
+  await announce();
   const showing = cancellation(stop);
   const state = names.includes("load-applier") ? await connections.state() : undefined;
   const progress =
@@ -29,9 +31,12 @@ export function registerRun(program: Command): void {
     .command("run")
     .description("Run the named services, or all four, until a signal")
     .addArgument(new Argument("[service...]", "a service to run in this process").choices(SERVICES))
-    .action((names: ServiceName[], _, command: Command) =>
-      withConnections(settingsOf(command, "info"), (connections) =>
-        run(names.length > 0 ? names : SERVICES, connections),
-      ),
+    .addOption(listenOption())
+    .action((names: ServiceName[], { listen }: { listen?: string }, command: Command) =>
+      withConnections(settingsOf(command, "info"), (connections) => {
+        const http = chooseAddress(connections.basics.config.http, listen);
+        const [components, stop] = [names.length > 0 ? names : SERVICES, untilSignal()];
+        return withWeb(connections, { http, components, stop }, (announce) => run(components, connections, stop, announce));
+      }),
     );
 }

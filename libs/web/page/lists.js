@@ -1,0 +1,68 @@
+import { badge, element, empty, quiet, table } from "./dom.js";
+import { bytes, capital, clockTime, counted, dateTime, duration, number, toneOf } from "./format.js";
+
+const FIRST_CYCLES = 5;
+const stateBadge = ({ state }) => badge(toneOf(state), capital(state));
+
+const TABLE_COLUMNS = [
+  ["Name on the source", null, ({ name, comment }) => [element("code", {}, name), comment && quiet(comment)]],
+  ["State", "tight", stateBadge],
+  ["Reason", "wide", ({ reason }) => reason],
+  ["Size", "number", (row) => (row.bytes === null ? "–" : bytes(row.bytes))],
+  ["As of event", "number", ({ lastReplId }) => lastReplId ?? "–"],
+];
+
+export function stateFilters({ counts }, chosen) {
+  const all = Object.values(counts).reduce((sum, count) => sum + count);
+  const states = Object.entries(counts).filter(([state, count]) => count > 0 || state === chosen);
+  return [["", all], ...states].map(([state, count]) => {
+    const attributes = { type: "button", "data-state": state, "aria-pressed": `${state === chosen}` };
+    return element("button", attributes, `${capital(state || "all")} ${number(count)}`);
+  });
+}
+
+export function tableList({ rows, total, page, pages, hasComments, readAt }, isFiltered) {
+  if (rows.length === 0) return empty(isFiltered ? "No table matches." : "There are no tables yet.");
+  const turn = (label, to) =>
+    element("button", { type: "button", "data-page": to, disabled: (to < 1 || to > pages) && "" }, label);
+  const position = [
+    `${counted(total, "name")} as of ${clockTime(readAt)}.`,
+    pages > 1 && ` Page ${number(page)} of ${number(pages)}.`,
+    !hasComments && " The source did not give the comments.",
+  ];
+  return [
+    table("Tables", TABLE_COLUMNS, rows),
+    element(
+      "div",
+      { class: "row foot" },
+      element("span", { class: "quiet" }, position),
+      pages > 1 && [turn("Previous", page - 1), turn("Next", page + 1)],
+    ),
+  ];
+}
+
+function outcome({ dump, load, reason, events, tables }) {
+  const error = dump.error ?? load.error;
+  if (error) return `(${error.code}) ${error.message}`;
+  const counts = [events !== undefined && counted(events, "event"), tables !== undefined && counted(tables, "table")];
+  return [counts.filter(Boolean).join(", "), reason].filter(Boolean).join(". ");
+}
+
+const CYCLE_COLUMNS = [
+  ["Started", "tight", ({ startedAt }) => dateTime(startedAt)],
+  ["Cycle", "tight", ({ type }) => capital(type)],
+  ["Result", "tight", stateBadge],
+  ["Details", "wide", outcome],
+  ["Copied", "number", ({ load }) => `${counted(load.files, "file")}, ${bytes(load.bytes)}`],
+  ["Took", "number", (one) => (one.endedAt ? duration((new Date(one.endedAt) - new Date(one.startedAt)) / 1000) : "–")],
+];
+
+export function cycleList(cycles, showsAll) {
+  if (cycles.length === 0) return empty("There are no cycles yet.");
+  const toggle = { type: "button", "data-history": "", "aria-expanded": `${showsAll}` };
+  return [
+    table("History", CYCLE_COLUMNS, showsAll ? cycles : cycles.slice(0, FIRST_CYCLES)),
+    cycles.length > FIRST_CYCLES &&
+      element("div", { class: "foot" }, element("button", toggle, showsAll ? "Show fewer" : `Show ${cycles.length}`)),
+  ];
+}

@@ -1,0 +1,80 @@
+import { element, quiet } from "./dom.js";
+import { ago, bytes, capital, counted, dateTime, duration, number } from "./format.js";
+
+const UNKNOWN = "Unknown";
+
+function verified({ verification }, now) {
+  if (!verification) return ["Never", "skep verify compares both sides"];
+  const { endedAt, error, drifted } = verification;
+  return [ago(endedAt, now), error ? "did not finish" : drifted ? `${number(drifted)} drifted` : "no drift"];
+}
+
+export function figures(summary, now) {
+  const { phase, lag, dirty, expiry, nextCycleAt, isScheduled } = summary;
+  const rhythm = nextCycleAt ? `next cycle ${dateTime(nextCycleAt)}` : isScheduled ? "on a schedule" : "continuous";
+  return [
+    ["Phase", capital(phase), rhythm],
+    ["Lag", lag ? duration(lag.seconds) : UNKNOWN, lag && counted(lag.events, "event")],
+    ["Replicas", number(summary.tables), `${number(summary.skipped)} skipped, ${number(summary.incomplete)} incomplete`],
+    ["Dirty tables", number(dirty.count), dirty.count > 0 && dirty.oldestSince && `the first ${ago(dirty.oldestSince, now)}`],
+    [
+      "Unread events expire in",
+      expiry ? duration(expiry.secondsLeft) : UNKNOWN,
+      expiry && `the log keeps ${duration(expiry.retentionSeconds)}`,
+    ],
+    ["Verified", ...verified(summary, now)],
+  ].map(([name, value, note]) =>
+    element(
+      "div",
+      {},
+      element("dt", {}, name),
+      element("dd", { class: "figure" }, value),
+      element("dd", { class: "quiet" }, note),
+    ),
+  );
+}
+
+export function bootstrapProgress({ dirty, progress, runningCycle }) {
+  const cycle = runningCycle?.type === "bootstrap" ? runningCycle : null;
+  const done = cycle?.tables ?? progress.tablesInstalled;
+  const total = done + dirty.bootstrapTables;
+  const parts = [
+    `${number(done)} of ${counted(total, "table")}`,
+    `${bytes(cycle?.load.bytes ?? progress.bytesCopied)} copied`,
+    `${bytes(progress.bytesPending)} pending`,
+    dirty.bootstrapDatabases > 0 && `${counted(dirty.bootstrapDatabases, "database")} still to list`,
+  ];
+  return [
+    element("div", { class: "row" }, element("h3", {}, "Bootstrap"), quiet(parts.filter(Boolean).join(" · "))),
+    element("progress", { max: total || 1, value: total > 0 && done, "aria-label": "Tables installed" }),
+  ];
+}
+
+function stage(tone, name, backlog, job, position) {
+  const cells = [element("strong", {}, name), element("span", {}, backlog), quiet(job), quiet(position)];
+  return element("li", { class: tone }, cells);
+}
+
+export function pipeline({ watermarks, running, backlog, progress }) {
+  const at = (id) => (id === null ? "" : `at event ${id}`);
+  const service = (key, name, job, id) => {
+    const waiting = backlog[key] === null ? UNKNOWN : `${counted(backlog[key], "event")} waiting`;
+    return stage(running[key] ? "good" : "bad", name, waiting, running[key] ? job : "Not running", at(id));
+  };
+  const isUp = watermarks.source !== null;
+  const { filesPending, bytesPending, filesCopied, bytesCopied } = progress;
+  return [
+    stage(isUp ? "good" : "bad", "Source", "", isUp ? "Logs each change" : "Does not answer", at(watermarks.source)),
+    service("tailer", "Tailer", "Reads the log", watermarks.tailed),
+    service("dumpWriter", "Dump-writer", "Lists the files", watermarks.dumped),
+    service("loadApplier", "Load-applier", "Writes the target", watermarks.loaded),
+    // Copiers hold no lease, so whether one runs is not known.
+    stage(
+      running.loadApplier && filesPending > 0 ? "busy" : "neutral",
+      "Copiers",
+      running.loadApplier ? `${counted(filesPending, "file")} waiting` : UNKNOWN,
+      `Copied ${counted(filesCopied, "file")}, ${bytes(bytesCopied)}`,
+      running.loadApplier && bytes(bytesPending),
+    ),
+  ];
+}

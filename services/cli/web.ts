@@ -1,0 +1,70 @@
+import { Option } from "commander";
+import { cancellation } from "../../libs/async/signals.ts";
+import type { HttpConfig } from "../../libs/config/config.ts";
+import type { ProcessView } from "../../libs/web/process-routes.ts";
+import { Connections } from "./connections.ts";
+
+const SOURCE_TIMEOUT_MS = 5_000;
+const MOST_SOURCE_CONNECTIONS = 8;
+/** The dump-writer already reads the source and the dirty names. The other services stay small, and apart from both. */
+const PAGE_SERVERS = ["dump-writer", "dashboard"];
+
+export interface WebPlan {
+  http: HttpConfig | null;
+  /** What runs in this process. */
+  components: readonly string[];
+  stop: AbortSignal;
+}
+
+/** Turns /readyz green, starts the page if this process has it, and gives the address. */
+export type Announce = () => Promise<string | undefined>;
+
+export const listenOption = (): Option =>
+  new Option("--listen <host:port>", "where to serve the page, metrics and health (default: http.listen)");
+
+/** Serves for as long as the work runs. */
+export async function withWeb(
+  connections: Connections,
+  { http, components, stop }: WebPlan,
+  work: (announce: Announce) => Promise<void>,
+): Promise<void> {
+  if (http === null) return work(async () => undefined);
+  const { clock, config, log } = connections.basics;
+  const { startServer } = await import("../../libs/web/server.ts");
+  const { processRoutes } = await import("../../libs/web/process-routes.ts");
+  const view: ProcessView = { namespace: config.namespace, components, stop, watches: [] };
+  const routes = processRoutes(clock, view);
+  const server = await startServer(http, routes, log);
+
+  // Connections of its own: it neither waits behind a snapshot's calls nor holds them up, and gives up early.
+  const limits = {
+    timeoutMs: Math.min(config.source.timeoutMs, SOURCE_TIMEOUT_MS),
+    connections: Math.min(config.policies.length + 1, MOST_SOURCE_CONNECTIONS),
+  };
+  const own = new Connections({ ...config, source: { ...config.source, ...limits } }, log);
+  const sampling = cancellation();
+  let samplers: Promise<void>[] = [];
+
+  async function announce(): ReturnType<Announce> {
+    const state = await connections.state();
+    const hasPage = components.some((name) => PAGE_SERVERS.includes(name));
+    if (hasPage) {
+      const { PolicyWatch } = await import("../../libs/monitor/policy-watch.ts");
+      const { pageRoutes } = await import("../../libs/web/page-routes.ts");
+      const needs = { clock, state, source: await own.metastore("source") };
+      view.watches = config.policies.map((policy) => new PolicyWatch(needs, policy));
+      samplers = view.watches.map((watch) => watch.sample(sampling.signal));
+      for (const [path, route] of pageRoutes(clock, config.namespace, view.watches)) routes.set(path, route);
+    }
+    view.state = state;
+    log.info({ url: server.url }, `Serving ${hasPage ? "the page, " : ""}metrics and health.`);
+    return server.url;
+  }
+
+  try {
+    await work(announce);
+  } finally {
+    sampling.abort();
+    await Promise.all([server.close(), own.close(), ...samplers]);
+  }
+}
