@@ -4,12 +4,15 @@ evaluation_interval: 1m
 
 tests:
   - name: a healthy policy is quiet, though its schedule lets it lag for hours
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="incremental"}', values: 1x70 }
       - { series: 'skep_source_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="paused"}', values: 0x70 }
       - { series: 'skep_lease_held{policy="sales",component="tailer"}', values: 1x70 }
+      - { series: 'skep_next_cycle_timestamp_seconds{policy="sales"}', values: 86400x70 }
+      - { series: 'skep_oldest_dirty_seconds{policy="sales"}', values: 9000x70 }
       - { series: 'skep_lag_seconds{policy="sales"}', values: 20000x70 }
       - { series: 'skep_overdue_seconds{policy="sales"}', values: 0x70 }
       - { series: 'skep_stop_code{policy="sales"}', values: 0x70 }
@@ -25,6 +28,7 @@ tests:
         exp_samples: []
 
   - name: a long bootstrap that copies is quiet
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="incremental"}', values: 0x70 }
@@ -39,6 +43,7 @@ tests:
         exp_samples: []
 
   - name: a takeover is quiet
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_lease_held{policy="sales",component="tailer"}', values: 1 0 0 1x5 }
@@ -48,11 +53,12 @@ tests:
         exp_samples: []
 
   - name: a pause raises its own alert only
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="paused"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="incremental"}', values: 0x70 }
-      - { series: 'skep_lease_held{policy="sales",component="load-applier"}', values: 0x70 }
+      - { series: 'skep_lease_held{policy="sales",component="load-applier"}', values: 1x70 }
       - { series: 'skep_overdue_seconds{policy="sales"}', values: 4000x70 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -61,6 +67,7 @@ tests:
           - { labels: '{alertname="SkepPaused"}', value: 1 }
 
   - name: a source that is away raises one alert
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="incremental"}', values: 1x70 }
@@ -73,6 +80,7 @@ tests:
           - { labels: '{alertname="SkepSourceDown"}', value: 1 }
 
   - name: the reports end
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x3 stale }
     promql_expr_test:
@@ -83,6 +91,7 @@ tests:
           - { labels: '{alertname="SkepPolicyVanished"}', value: 1 }
 
   - name: Redis is away
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 0x70 }
     promql_expr_test:
@@ -92,6 +101,7 @@ tests:
           - { labels: '{alertname="SkepStateUnreadable"}', value: 1 }
 
   - name: one process that cannot read Redis is outvoted
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales",instance="a"}', values: 0x70 }
       - { series: 'skep_state_up{policy="sales",instance="b"}', values: 1x70 }
@@ -101,6 +111,7 @@ tests:
         exp_samples: []
 
   - name: the tailer is gone for half the retention
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="incremental"}', values: 1x70 }
@@ -117,6 +128,7 @@ tests:
           - { labels: '{alertname="SkepEventsExpiring"}', value: 1 }
 
   - name: no copier runs
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_phase{policy="sales",phase="incremental"}', values: 1x70 }
@@ -132,6 +144,7 @@ tests:
           - { labels: '{alertname="SkepTableLongDirty"}', value: 1 }
 
   - name: a stop, the brake and drift alert at once
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_stop_code{policy="sales"}', values: 40000x70 }
@@ -147,6 +160,7 @@ tests:
           - { labels: '{alertname="SkepDrift"}', value: 1 }
 
   - name: failures that last
+    interval: 1m
     input_series:
       - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
       - { series: 'skep_source_up{policy="sales"}', values: 1x70 }
@@ -166,6 +180,7 @@ tests:
           - { labels: '{alertname="SkepVerificationFailed"}', value: 1 }
 
   - name: two processes that report one stop give one alert, which says what to type
+    interval: 1m
     input_series:
       - { series: 'skep_stop_code{policy="sales",instance="a"}', values: 40000x5 }
       - { series: 'skep_stop_code{policy="sales",instance="b"}', values: 40000x5 }

@@ -50,7 +50,11 @@ function isKnown(moment: PolicyMoment): moment is PolicyMoment & { reading: { su
 }
 
 export const POLICY_METRICS: Metric<PolicyMoment>[] = [
-  { name: "skep_state_up", help: "Whether the policy's state could be read. If not, the rest is absent.", read: isKnown },
+  {
+    name: "skep_state_up",
+    help: "Whether the policy's state could be read. If not, the rest is absent.",
+    read: isKnown,
+  },
   metric("skep_source_up", "Whether the source metastore answers.", ({ watermarks }) => watermarks.source !== null),
   metric("skep_phase", "1 for the present phase.", ({ phase }) => ({ ...PHASES, [phase]: true }), "phase"),
   metric("skep_lease_held", "Whether a service holds its lease.", ({ running }) => byService(running), "component"),
@@ -76,7 +80,12 @@ export const POLICY_METRICS: Metric<PolicyMoment>[] = [
   ),
   metric("skep_copied_bytes_total", "Bytes copied since the applier started.", (one) => one.progress.bytesCopied),
   metric("skep_copied_files_total", "Files copied since the applier started.", (one) => one.progress.filesCopied),
-  metric("skep_listings_total", "Listings for events: made, or skipped.", ({ listings }) => ({ ...listings }), "result"),
+  metric(
+    "skep_listings_total",
+    "Listings for events: made, or skipped.",
+    ({ listings }) => ({ ...listings }),
+    "result",
+  ),
   metric("skep_replicated_tables", "Tables that have a replica.", ({ tables }) => tables),
   metric("skep_dirty_tables", "Tables and databases that wait for a snapshot.", ({ dirty }) => dirty.count),
   metric("skep_failing_tables", "Those of them whose last snapshot failed.", ({ dirty }) => dirty.failing),
@@ -88,7 +97,11 @@ export const POLICY_METRICS: Metric<PolicyMoment>[] = [
   metric("skep_incomplete_tables", "Replicas that lack something.", ({ incomplete }) => incomplete),
   metric("skep_open_transactions", "Transactions whose replay is open on the target.", (one) => one.openTransactions),
   metric("skep_last_cycle_timestamp_seconds", "When the last cycle ended.", (one) => secondsOf(one.lastCycle?.endedAt)),
-  metric("skep_last_cycle_success", "Whether it succeeded.", (one) => one.lastCycle && one.lastCycle.state !== "failed"),
+  metric(
+    "skep_last_cycle_success",
+    "Whether it succeeded.",
+    (one) => one.lastCycle && one.lastCycle.state !== "failed",
+  ),
   metric("skep_next_cycle_timestamp_seconds", "When a scheduled cycle is due.", (one) => secondsOf(one.nextCycleAt)),
   metric("skep_last_verification_timestamp_seconds", "When the last verification ended.", ({ verification }) =>
     secondsOf(verification?.endedAt),

@@ -9,7 +9,15 @@ import { type PolicyState, type Progress, policyState } from "../state/layout.ts
 import type { State } from "../state/state.ts";
 import { Cached, type Freshness } from "./cached.ts";
 import { readExpiry, readRetentionSeconds } from "./expiry.ts";
-import { backlogOf, censusOf, type DirtyCensus, overdueSecondsOf, type Summary } from "./summary.ts";
+import {
+  backlogOf,
+  censusOf,
+  countOnly,
+  type DirtyCensus,
+  MOST_DIRTY_READ,
+  overdueSecondsOf,
+  type Summary,
+} from "./summary.ts";
 import { TableSearch } from "./tables.ts";
 
 export const SAMPLE_EVERY_MS = 5_000;
@@ -27,7 +35,8 @@ export interface WatchNeeds {
 }
 
 export type Reading = { name: string; readAt: number } & (
-  { summary: Summary; problem: null } | { summary: null; problem: string }
+  | { summary: Summary; problem: null }
+  | { summary: null; problem: string }
 );
 
 export interface Sample {
@@ -109,7 +118,7 @@ export class PolicyWatch {
     const { needs, policy, stored } = this;
     const [count, notes, lacks] = await Promise.all([stored.dirty.count(), stored.notes.count(), stored.lacks.count()]);
     const [census, noted, cycles, tables] = await Promise.all([
-      this.dirty.get(this.freshnessOf(count)),
+      count > MOST_DIRTY_READ ? countOnly(count) : this.dirty.get(this.freshnessOf(count)),
       this.notes.get(this.freshnessOf(notes + lacks)),
       this.history(),
       stored.holdings.count(),
@@ -118,8 +127,12 @@ export class PolicyWatch {
     const { watermarks, progress } = status;
     const expiry = watermarks.source === null ? null : await this.expiry(watermarks).catch(() => null);
     const runningCycle = cycles.find(({ state }) => state === "running") ?? null;
+    // The status knows a bootstrap by the dirty names' reasons, which may not have been read.
+    const hidesBootstrap =
+      census.failing === null && status.phase === "incremental" && runningCycle?.type === "bootstrap";
     return {
       ...status,
+      phase: hidesBootstrap ? "bootstrap" : status.phase,
       ...noted,
       // Counted last: a table that turned dirty as the stream moved on must not be missed beside a lag of nothing.
       dirty: { ...census, count: await stored.dirty.count() },

@@ -5,12 +5,14 @@ import { nextTime, type Schedule } from "../rules/schedule.ts";
 import { BOOTSTRAP_REASON } from "../state/layout.ts";
 
 const NAMES_KEPT = 3;
+/** More are only counted, since reading takes about a kilobyte of memory for each. */
+export const MOST_DIRTY_READ = 100_000;
 
 /** What is kept of the dirty names, of which a bootstrap may have a million. */
 export interface DirtyCensus {
   count: number;
-  /** Those whose last snapshot failed. */
-  failing: number;
+  /** Those whose last snapshot failed. Null if there were too many to read. */
+  failing: number | null;
   /** Those that a bootstrap has yet to bring. */
   bootstrapTables: number;
   bootstrapDatabases: number;
@@ -59,6 +61,11 @@ export function censusOf(dirty: DirtyName[]): DirtyCensus {
     oldestSince: dirty.reduce<string | null>((oldest, { since }) => (oldest && oldest < since ? oldest : since), null),
     examples: [...new Set(kinds.flatMap((names) => names.slice(0, NAMES_KEPT)))],
   };
+}
+
+/** Of a list that was too long to read. */
+export function countOnly(count: number): DirtyCensus {
+  return { ...censusOf([]), count, failing: null, bootstrapTables: count };
 }
 
 export function backlogOf({ source, tailed, dumped, loaded }: PolicyStatus["watermarks"]): Summary["backlog"] {

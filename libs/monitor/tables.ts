@@ -4,6 +4,7 @@ import { readDirty, readNotes } from "../operations/status.ts";
 import { isTableName, keyOf, nameFromKey, nameOf } from "../rules/names.ts";
 import type { PolicyState } from "../state/layout.ts";
 import { Cached, within } from "./cached.ts";
+import { MOST_DIRTY_READ } from "./summary.ts";
 
 export const ROWS_PER_PAGE = 25;
 const LONGEST_TEXT = 1_000;
@@ -42,9 +43,12 @@ export interface TablePage {
   rows: TableRow[];
   /** False if the source did not give them in time. */
   hasComments: boolean;
+  /** Dirty names that are left out, since there are too many to read. */
+  unlisted: number;
 }
 
 interface Index {
+  unlisted: number;
   readAt: number;
   names: Record<TableState, string[]>;
   reasons: Map<string, string>;
@@ -59,7 +63,9 @@ function shortened(text: string | undefined): string | null {
 }
 
 async function readIndex(clock: Clock, stored: PolicyState): Promise<Index> {
-  const index: Index = { readAt: clock.now(), names: byState(() => []), reasons: new Map() };
+  const dirtyCount = await stored.dirty.count();
+  const unlisted = dirtyCount > MOST_DIRTY_READ ? dirtyCount : 0;
+  const index: Index = { unlisted, readAt: clock.now(), names: byState(() => []), reasons: new Map() };
   const add = (state: TableState, notes: { name: string; reason: string; waiting?: string | null }[]): void => {
     for (const { name, reason, waiting } of notes) {
       const before = index.reasons.get(name);
@@ -67,7 +73,7 @@ async function readIndex(clock: Clock, stored: PolicyState): Promise<Index> {
       index.reasons.set(name, [before, reason, waiting].filter(Boolean).join(" "));
     }
   };
-  const dirty = await readDirty(stored);
+  const dirty = unlisted > 0 ? [] : await readDirty(stored);
   const notes = {
     failing: dirty.filter(({ failures }) => failures > 0),
     drifted: (await stored.verification.get())?.drift ?? [],
@@ -112,12 +118,16 @@ export class TableSearch {
   async find(query: TableQuery): Promise<TablePage> {
     const { clock, source, stored } = this;
     this.askedAt = clock.elapsed();
-    const { readAt, names, reasons } = await this.index.get({ keepMs: 1_000, keepTimesCost: 20, waitMs: 1_000 });
+    const { readAt, names, reasons, unlisted } = await this.index.get({
+      keepMs: 1_000,
+      keepTimesCost: 20,
+      waitMs: 1_000,
+    });
     const text = query.text.trim().toLowerCase();
     const matches = (name: string): boolean =>
       name.toLowerCase().includes(text) || (reasons.get(name)?.toLowerCase().includes(text) ?? false);
     const found = byState((state) => (text === "" ? names[state] : names[state].filter(matches)));
-    const states = query.state ? [query.state] : TABLE_STATES;
+    const states: readonly TableState[] = query.state ? [query.state] : TABLE_STATES;
     const total = states.reduce((sum, state) => sum + found[state].length, 0);
     const pages = Math.max(1, Math.ceil(total / ROWS_PER_PAGE));
     const page = Math.min(query.page, pages);
@@ -130,17 +140,21 @@ export class TableSearch {
     }
     const comments = await within(clock, COMMENTS_WAIT_MS, readComments(source, [...shown.keys()])).catch(() => null);
     const rows = await Promise.all(
-      [...shown].map(async ([name, state]) => ({
-        name,
-        state,
-        reason: shortened(reasons.get(name)),
-        bytes: (await stored.holdings.get(name)) ?? null,
-        lastReplId: (await stored.lastReplId.get(name)) ?? null,
-        comment: shortened(comments?.get(name)),
-      })),
+      [...shown].map(async ([name, state]): Promise<TableRow> => {
+        // The index may be old or lack the dirty names, and a dirty table must not pass for a good one.
+        const dirty = state === "replicated" ? await stored.dirty.get(name) : undefined;
+        return {
+          name,
+          state: dirty ? (dirty.failures > 0 ? "failing" : "dirty") : state,
+          reason: shortened(dirty?.reason ?? reasons.get(name)),
+          bytes: (await stored.holdings.get(name)) ?? null,
+          lastReplId: (await stored.lastReplId.get(name)) ?? null,
+          comment: shortened(comments?.get(name)),
+        };
+      }),
     );
     const counts = byState((state) => found[state].length);
-    return { readAt, counts, total, page, pages, rows, hasComments: Boolean(comments) };
+    return { readAt, counts, total, page, pages, rows, unlisted, hasComments: Boolean(comments) };
   }
 
   forgetIfUnused(): void {

@@ -30,20 +30,24 @@ const tablesAre = (count: number): string =>
   count === 1 ? "1 table is" : `${count.toLocaleString("en-US")} tables are`;
 
 function span(seconds: number): string {
+  if (seconds < 1) return "under a second";
   const units = Object.entries({ day: 86_400, hour: 3_600, minute: 60 });
   const [unit, size] = units.find(([, length]) => seconds >= 2 * length) ?? ["second", 1];
   return Math.round(seconds / size).toLocaleString("en-US", { style: "unit", unit, unitDisplay: "long" });
 }
 
-const halted: Check = ({ name, phase, stopped, running }) => {
-  if (stopped) {
-    // The remedy may name several commands to choose from, and the first is not always the harmless one.
-    const detail = `${stopped.problem} ${stopped.remedy}`;
-    return finding("bad", `Stopped with code ${stopped.code}`, detail, `skep status ${name}`);
-  }
-  if (phase === "paused") {
-    return finding("warning", "Paused", "Nothing reaches the replica meanwhile.", `skep resume ${name}`);
-  }
+const stopped: Check = ({ name, stopped }) => {
+  if (!stopped) return false;
+  // Between several commands the operator must choose.
+  const [only, other] = stopped.remedy.match(/(?<=`)skep [^`]*(?=`)/g) ?? [];
+  const command = only && !other && /^[\w -]+$/.test(only) ? only : `skep status ${name}`;
+  return finding("bad", `Stopped with code ${stopped.code}`, `${stopped.problem} ${stopped.remedy}`, command);
+};
+
+const paused: Check = ({ name, pausedAt }) =>
+  pausedAt !== null && finding("warning", "Paused", "Nothing reaches the replica meanwhile.", `skep resume ${name}`);
+
+const halted: Check = ({ phase, running }) => {
   const missing = LEASED.filter((key) => !running[key]).map((key) => SERVICE_NAMES[key]);
   if (missing.length === 0) return false;
   const isAll = missing.length === LEASED.length;
@@ -55,14 +59,14 @@ const halted: Check = ({ name, phase, stopped, running }) => {
   );
 };
 
-const troubled: Check = ({ problems, watermarks }) =>
-  problems.length > 0 &&
-  finding(
-    "bad",
-    watermarks.source === null ? "The source does not answer" : "A service cannot work",
-    problems.join(" "),
-    "skep doctor",
-  );
+const troubled: Check = ({ name, phase, pausedAt, problems, watermarks }) => {
+  if (problems.length === 0) return false;
+  const detail = problems.join(" ");
+  // A rebootstrap. That command is not offered for copying: it drops the replica, and may be running still.
+  if (phase === "paused" && pausedAt === null) return finding("bad", "Being rebuilt", detail, `skep status ${name}`);
+  const title = watermarks.source === null ? "The source does not answer" : "A service cannot work";
+  return finding("bad", title, detail, "skep doctor");
+};
 
 const braked: Check = ({ name, brake }) =>
   brake !== null &&
@@ -79,8 +83,14 @@ const expiring: Check = ({ expiry }) =>
   );
 
 const failing: Check = ({ name, dirty: { failing, examples } }) =>
+  failing !== null &&
   failing > 0 &&
-  finding("bad", `${tablesAre(failing)} failing`, `${examples[0]?.name}: ${examples[0]?.reason}`, `skep status ${name}`);
+  finding(
+    "bad",
+    `${tablesAre(failing)} failing`,
+    `${examples[0]?.name}: ${examples[0]?.reason}`,
+    `skep status ${name}`,
+  );
 
 const drifted: Check = ({ name, verification }) => {
   if (!verification?.drifted) return false;
@@ -114,7 +124,12 @@ const late: Check = ({ name, phase, lag, overdueSeconds, isScheduled }) =>
 
 const incomplete: Check = ({ name, incomplete }) =>
   incomplete > 0 &&
-  finding("warning", `${tablesAre(incomplete)} incomplete`, "Each is listed with what it lacks.", `skep status ${name}`);
+  finding(
+    "warning",
+    `${tablesAre(incomplete)} incomplete`,
+    "Each is listed with what it lacks.",
+    `skep status ${name}`,
+  );
 
 const cycleFailed: Check = ({ name, lastCycle }) =>
   lastCycle?.state === "failed" &&
@@ -129,19 +144,22 @@ const unverified: Check = ({ name, verification }) =>
   typeof verification?.error === "string" &&
   finding("warning", "The last verification did not finish", verification.error, `skep verify ${name}`);
 
-const catchingUp: Check = ({ name, phase, dirty }, now) => {
+const catchingUp: Check = ({ name, phase, dirty, isScheduled }, now) => {
   const [example] = dirty.examples;
   if (phase === "bootstrap" || phase === "not-started") {
     const waits = example?.waiting ? ` ${example.name}: ${example.waiting}` : "";
     const title = phase === "bootstrap" ? "Bootstrapping" : "Starting";
     return finding("busy", title, `The replica is not whole yet.${waits}`, `skep wait ${name}`);
   }
-  if (dirty.count <= dirty.failing) return false;
-  const isLong = dirty.oldestSince !== null && now - Date.parse(dirty.oldestSince) >= LONG_DIRTY_SECONDS * 1000;
+  const count = dirty.count - (dirty.failing ?? 0);
+  if (count <= 0) return false;
+  // On a schedule, a snapshot waits for the next cycle.
+  const isLong =
+    !isScheduled && dirty.oldestSince !== null && now - Date.parse(dirty.oldestSince) >= LONG_DIRTY_SECONDS * 1000;
   const cause = dirty.examples.find(({ failures }) => failures === 0);
   return finding(
     isLong ? "warning" : "busy",
-    `${tablesAre(dirty.count - dirty.failing)} catching up`,
+    `${tablesAre(count)} catching up`,
     cause ? `${cause.name}: ${cause.reason} ${cause.waiting ?? ""}`.trim() : "",
     `skep ${isLong ? "status" : "wait"} ${name}`,
   );
@@ -156,12 +174,26 @@ function allWell({ name, lag, isScheduled, skipped }: Summary): Finding {
 }
 
 /** Causes come before their effects. */
-const CHECKS = [troubled, braked, expiring, failing, drifted, stalled, late, incomplete, cycleFailed, unverified];
+const CHECKS = [
+  stopped,
+  halted,
+  troubled,
+  braked,
+  paused,
+  expiring,
+  failing,
+  drifted,
+  stalled,
+  late,
+  incomplete,
+  cycleFailed,
+  unverified,
+];
 
 /** Never empty, and the gravest first: that one is the verdict. */
 export function judge({ summary, problem, readAt }: Reading): Finding[] {
   if (summary === null) return [finding("bad", "Skep's state cannot be read", problem, "skep doctor")];
-  const found = [halted, ...CHECKS, catchingUp].flatMap((check) => check(summary, readAt) || []);
+  const found = [...CHECKS, catchingUp].flatMap((check) => check(summary, readAt) || []);
   if (found.length === 0) return [allWell(summary)];
   return found.sort((one, other) => LEVELS.indexOf(one.level) - LEVELS.indexOf(other.level));
 }

@@ -44,7 +44,12 @@ function register<Subject>(
 }
 
 /** From a new registry each time, so that a value that has become unknown is gone. */
-export function renderMetrics(namespace: string, own: ProcessMoment, readings: Reading[], now: number): Promise<string> {
+export function renderMetrics(
+  namespace: string,
+  own: ProcessMoment,
+  readings: Reading[],
+  now: number,
+): Promise<string> {
   const registry = new Registry();
   // Not "namespace", which Prometheus sets in Kubernetes.
   const labels = { skep_namespace: namespace };
@@ -53,7 +58,10 @@ export function renderMetrics(namespace: string, own: ProcessMoment, readings: R
     register(
       registry,
       metric,
-      readings.map((reading) => [{ ...labels, policy: reading.name }, { reading, now }]),
+      readings.map((reading) => [
+        { ...labels, policy: reading.name },
+        { reading, now },
+      ]),
     );
   }
   return registry.metrics();

@@ -46,7 +46,11 @@ export function plain(status: number, text: string): Answer {
   return { status, type: "text/plain; charset=utf-8", body: `${text}\n` };
 }
 
-async function answer({ token }: HttpConfig, routes: Routes, { method, url, headers }: IncomingMessage): Promise<Answer> {
+async function answer(
+  { token }: HttpConfig,
+  routes: Routes,
+  { method, url, headers }: IncomingMessage,
+): Promise<Answer> {
   if (token === undefined && !namesLoopback(headers.host)) {
     return plain(403, "Without http.token, Skep answers only as localhost or a loopback address.");
   }

@@ -44,9 +44,7 @@ groups:
           description: "`skep status {{ $labels.policy }}` gives the cause and the remedy."
 
       - alert: SkepServiceDown
-        expr: >-
-          max by (skep_namespace, policy, component) (skep_lease_held) == 0
-          unless on (skep_namespace, policy) skep_phase{phase="paused"} == 1
+        expr: max by (skep_namespace, policy, component) (skep_lease_held) == 0
         for: 2m
         labels: { severity: critical }
         annotations:
@@ -119,6 +117,7 @@ groups:
         expr: >-
           max by (skep_namespace, policy) (skep_oldest_dirty_seconds) > 3600
           and on (skep_namespace, policy) skep_phase{phase="incremental"} == 1
+          unless on (skep_namespace, policy) skep_next_cycle_timestamp_seconds
         for: 5m
         labels: { severity: warning }
         annotations:

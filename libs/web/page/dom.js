@@ -41,7 +41,13 @@ export function show(parent, ...children) {
 /** Each column is its title, its class, and what a row shows there. */
 export function table(name, columns, rows) {
   const head = columns.map(([title, kind]) => element("th", { scope: "col", class: kind }, title));
-  const cells = (row) => columns.map(([title, kind, of]) => element("td", { class: kind, "data-label": title }, of(row)));
+  const cells = (row) =>
+    columns.map(([title, kind, of]) => element("td", { class: kind, "data-label": title }, of(row)));
   const body = rows.map((row) => element("tr", {}, cells(row)));
-  return element("table", { "aria-label": name }, element("thead", {}, element("tr", {}, head)), element("tbody", {}, body));
+  return element(
+    "table",
+    { "aria-label": name },
+    element("thead", {}, element("tr", {}, head)),
+    element("tbody", {}, body),
+  );
 }

@@ -21,13 +21,15 @@ export function stateFilters({ counts }, chosen) {
   });
 }
 
-export function tableList({ rows, total, page, pages, hasComments, readAt }, isFiltered) {
-  if (rows.length === 0) return empty(isFiltered ? "No table matches." : "There are no tables yet.");
+export function tableList({ rows, total, page, pages, hasComments, readAt, unlisted }, isFiltered) {
+  const omission = unlisted > 0 && `${counted(unlisted, "dirty name")} are too many to list here: see skep status.`;
+  if (rows.length === 0) return empty(omission || (isFiltered ? "No table matches." : "There are no tables yet."));
   const turn = (label, to) =>
     element("button", { type: "button", "data-page": to, disabled: (to < 1 || to > pages) && "" }, label);
   const position = [
     `${counted(total, "name")} as of ${clockTime(readAt)}.`,
     pages > 1 && ` Page ${number(page)} of ${number(pages)}.`,
+    omission && ` ${omission}`,
     !hasComments && " The source did not give the comments.",
   ];
   return [
@@ -35,7 +37,7 @@ export function tableList({ rows, total, page, pages, hasComments, readAt }, isF
     element(
       "div",
       { class: "row foot" },
-      element("span", { class: "quiet" }, position),
+      element("span", { class: "quiet position" }, position),
       pages > 1 && [turn("Previous", page - 1), turn("Next", page + 1)],
     ),
   ];

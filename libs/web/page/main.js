@@ -32,7 +32,7 @@ function draw() {
   show(byId("stale"), isStale && (failure ?? "No new reading has come."), since);
   if (!status) return;
 
-  show(byId("namespace"), status.namespace !== "skep" && status.namespace);
+  show(byId("namespace"), status.namespace !== "skep" && `namespace ${status.namespace}`);
   show(byId("freshness"), isStale ? `Stale for ${duration(Math.round(ageMs / 1000))}` : `Live · ${clockTime(at)}`);
   const policies = gravestFirst(status.policies);
   const settings = { ...view, isStale, hasChoice: policies.length > 1 };

@@ -4,7 +4,7 @@ import { ago, bytes, capital, counted, dateTime, duration, number } from "./form
 const UNKNOWN = "Unknown";
 
 function verified({ verification }, now) {
-  if (!verification) return ["Never", "skep verify compares both sides"];
+  if (!verification) return ["Never", "see skep verify"];
   const { endedAt, error, drifted } = verification;
   return [ago(endedAt, now), error ? "did not finish" : drifted ? `${number(drifted)} drifted` : "no drift"];
 }
@@ -15,8 +15,16 @@ export function figures(summary, now) {
   return [
     ["Phase", capital(phase), rhythm],
     ["Lag", lag ? duration(lag.seconds) : UNKNOWN, lag && counted(lag.events, "event")],
-    ["Replicas", number(summary.tables), `${number(summary.skipped)} skipped, ${number(summary.incomplete)} incomplete`],
-    ["Dirty tables", number(dirty.count), dirty.count > 0 && dirty.oldestSince && `the first ${ago(dirty.oldestSince, now)}`],
+    [
+      "Replicas",
+      number(summary.tables),
+      `${number(summary.skipped)} skipped, ${number(summary.incomplete)} incomplete`,
+    ],
+    [
+      "Dirty tables",
+      number(dirty.count),
+      dirty.count > 0 && dirty.oldestSince && `oldest from ${ago(dirty.oldestSince, now)}`,
+    ],
     [
       "Unread events expire in",
       expiry ? duration(expiry.secondsLeft) : UNKNOWN,

@@ -8,7 +8,12 @@ import { showProgress } from "../progress.ts";
 import { prepareServices, SERVICES, type ServiceName, untilSignal } from "../services.ts";
 import { type Announce, listenOption, withWeb } from "../web.ts";
 
-async function run(names: readonly ServiceName[], connections: Connections, stop: AbortSignal, announce: Announce): Promise<void> {
+async function run(
+  names: readonly ServiceName[],
+  connections: Connections,
+  stop: AbortSignal,
+  announce: Announce,
+): Promise<void> {
   const { clock, config, log } = connections.basics;
   const services = await prepareServices(names, connections, config.policies);
   await announce();
@@ -36,7 +41,9 @@ export function registerRun(program: Command): void {
       withConnections(settingsOf(command, "info"), (connections) => {
         const http = chooseAddress(connections.basics.config.http, listen);
         const [components, stop] = [names.length > 0 ? names : SERVICES, untilSignal()];
-        return withWeb(connections, { http, components, stop }, (announce) => run(components, connections, stop, announce));
+        return withWeb(connections, { http, components, stop }, (announce) =>
+          run(components, connections, stop, announce),
+        );
       }),
     );
 }

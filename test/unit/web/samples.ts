@@ -50,6 +50,7 @@ export function reading(changes: Partial<Summary> = {}): Reading {
     incomplete: 0,
     problems: [],
     stopped: null,
+    pausedAt: null,
     nextCycleAt: EARLIER,
     verification: VERIFIED,
     backlog: { tailer: 0, dumpWriter: 0, loadApplier: 0 },
