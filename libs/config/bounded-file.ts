@@ -1,19 +1,17 @@
 import { closeSync, openSync, readSync } from "node:fs";
 
-const LARGEST_FILE_BYTES = 1024 * 1024;
+const MEBIBYTE = 1024 * 1024;
 
 const READ_PROBLEMS: Record<string, string> = {
   ENOENT: "it does not exist",
+  ENOTDIR: "it does not exist",
   EISDIR: "it is a directory",
   EACCES: "this user may not read it",
 };
 
-/**
- * The text of a file of up to 1 MiB. It does not ask for the size, which a pipe does not have. Bytes that do not
- * decode do no harm in a comment; in a value, they are refused later.
- */
-export function readBoundedText(file: string, fail: (reason: string) => never): string {
-  const buffer = Buffer.allocUnsafe(LARGEST_FILE_BYTES + 1);
+/** At most one byte more than `limit`. It does not ask for the size, which a pipe does not have. */
+export function readUpTo(file: string, limit: number, fail: (reason: string) => never): Buffer {
+  const buffer = Buffer.allocUnsafe(limit + 1);
   let length = 0;
   let descriptor: number | undefined;
   try {
@@ -27,7 +25,12 @@ export function readBoundedText(file: string, fail: (reason: string) => never): 
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }
-  if (length > LARGEST_FILE_BYTES) fail("it is larger than 1 MiB");
-  const bytes = buffer.subarray(0, length);
+  return buffer.subarray(0, length);
+}
+
+/** The text of a file of up to 1 MiB. Bytes that do not decode do no harm in a comment; in a value, they are refused later. */
+export function readBoundedText(file: string, fail: (reason: string) => never): string {
+  const bytes = readUpTo(file, MEBIBYTE, fail);
+  if (bytes.length > MEBIBYTE) fail("it is larger than 1 MiB");
   return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8").decode(bytes);
 }

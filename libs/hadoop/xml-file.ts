@@ -1,18 +1,11 @@
 // From a file to elements. The XML library's own messages quote the text, which may hold a password, so none of
 // them is passed on, not even as a cause.
-import { closeSync, openSync, readSync } from "node:fs";
 import { XMLParser, XMLValidator } from "fast-xml-parser";
+import { readUpTo } from "../config/bounded-file.ts";
 import { UsageError } from "../errors/errors.ts";
 
 const LARGEST_FILE_BYTES = 4 * 1024 * 1024;
 const DEEPEST_NESTING = 50;
-
-const READ_PROBLEMS: Record<string, string> = {
-  ENOENT: "it does not exist",
-  ENOTDIR: "it does not exist",
-  EISDIR: "it is a directory",
-  EACCES: "this user may not read it",
-};
 
 export interface XmlElement {
   /** Without its namespace prefix. */
@@ -70,26 +63,12 @@ function elementsOf(nodes: ParsedNode[]): XmlElement[] {
   );
 }
 
-/** Reads up to the limit and does not ask for the size, which a pipe does not have. */
 function readBounded(file: string): Buffer {
-  const buffer = Buffer.allocUnsafe(LARGEST_FILE_BYTES + 1);
-  let length = 0;
-  let descriptor: number | undefined;
-  try {
-    descriptor = openSync(file, "r");
-    for (let count = -1; count !== 0 && length < buffer.length; length += count) {
-      count = readSync(descriptor, buffer, length, buffer.length - length, null);
-    }
-  } catch (error) {
-    const { code = "" } = error as NodeJS.ErrnoException;
-    throw new UnreadableFileError(`Cannot read ${file}: ${READ_PROBLEMS[code] ?? code}.`, "Check the path.");
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
-  }
-  if (length > LARGEST_FILE_BYTES) {
-    throw new UsageError(`${file} is larger than 4 MiB.`, "Check that it is a Hadoop site file.");
-  }
-  return buffer.subarray(0, length);
+  const bytes = readUpTo(file, LARGEST_FILE_BYTES, (reason) => {
+    throw new UnreadableFileError(`Cannot read ${file}: ${reason}.`, "Check the path.");
+  });
+  if (bytes.length <= LARGEST_FILE_BYTES) return bytes;
+  throw new UsageError(`${file} is larger than 4 MiB.`, "Check that it is a Hadoop site file.");
 }
 
 function decode(bytes: Buffer): string {

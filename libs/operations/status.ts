@@ -113,8 +113,12 @@ async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint
   return { events: Math.max(0, Number(current - loaded)), seconds };
 }
 
-/** It only reads, and works while the source is away. */
-export async function readStatus(needs: Needs, { name: policy, schedule }: Policy): Promise<PolicyStatus> {
+/** It only reads, and works while the source is away. The lists may be long, so a caller that keeps them gives them. */
+export async function readStatus(
+  needs: Needs,
+  { name: policy, schedule }: Policy,
+  lists?: Pick<PolicyStatus, "dirty" | "skipped" | "incomplete">,
+): Promise<PolicyStatus> {
   const { source, state } = needs;
   const stored = policyState(state, policy);
   const [dump, saved, stopped, braking, dirty] = await Promise.all([
@@ -122,7 +126,7 @@ export async function readStatus(needs: Needs, { name: policy, schedule }: Polic
     stored.loadCursor.get(),
     stored.stop.get(),
     stored.brake.get(),
-    readDirty(stored),
+    lists?.dirty ?? readDirty(stored),
   ]);
   const [verification, hold, lastDueAt] = await Promise.all([
     stored.verification.get(),
@@ -178,8 +182,8 @@ export async function readStatus(needs: Needs, { name: policy, schedule }: Polic
     listings: (await stored.listings.get()) ?? { made: 0, skipped: 0 },
     brake: braking && !braking.isReleased ? { reason: braking.reason, since: timeOf(braking.since) } : null,
     dirty,
-    skipped: await readNotes(stored, "skipped"),
-    incomplete: await readNotes(stored, "incomplete"),
+    skipped: lists?.skipped ?? (await readNotes(stored, "skipped")),
+    incomplete: lists?.incomplete ?? (await readNotes(stored, "incomplete")),
     problems: [...new Set(problems)],
     stopped: stopped ?? null,
     pausedAt: hold?.kind === "pause" ? timeOf(hold.since) : null,

@@ -202,7 +202,7 @@ export interface PolicyState {
   brake: Cell<Braking>;
   hold: Cell<Hold>;
   verification: Cell<Verification>;
-  /** Tables whose next snapshot takes no file for equal by its length and time. The value tells requests apart. */
+  /** Tables, and attachments by their place on the target, that are not taken for equal by length and time. The value tells requests apart. */
   suspects: Records<string>;
   requests: Records<Request>;
 }

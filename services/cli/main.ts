@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError, Option } from "commander";
 import { SkepError, UsageError } from "../../libs/errors/errors.ts";
 import { LOG_LEVELS } from "../../libs/log/log.ts";
+import { registerDashboard } from "./commands/dashboard.ts";
 import { registerDemo } from "./commands/demo.ts";
 import { registerDoctor } from "./commands/doctor.ts";
 import { registerFiles } from "./commands/files.ts";
@@ -54,6 +55,7 @@ for (const register of [
   registerHistory,
   registerPlan,
   registerVerify,
+  registerDashboard,
   registerPause,
   registerResume,
   registerResync,

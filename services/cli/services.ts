@@ -7,10 +7,13 @@ import { checkDistinct, checkSource, checkStorage } from "./preflight.ts";
 export const SERVICES = ["tailer", "dump-writer", "load-applier", "external-table-copier"] as const;
 export type ServiceName = (typeof SERVICES)[number];
 
+/** The verifier is no service of its own: `skep run` starts it beside the dump-writer. */
+export type Component = ServiceName | "verifier";
+
 type Service = (stop: AbortSignal) => Promise<void>;
 
 /** Connects to what the service needs, and to nothing else, and checks that. */
-async function prepare(name: ServiceName, connections: Connections, policies: Policy[]): Promise<Service> {
+async function prepare(name: Component, connections: Connections, policies: Policy[]): Promise<Service> {
   const { config, log } = connections.basics;
   const own = { ...connections.basics, log: log.child({ service: name }) };
   const source = async (): ReturnType<Connections["metastore"]> => {
@@ -47,6 +50,12 @@ async function prepare(name: ServiceName, connections: Connections, policies: Po
       const { runLoadApplier } = await import("../load-applier/load-applier.ts");
       return (stop) => runLoadApplier(needs, stop, policies);
     }
+    case "verifier": {
+      const sides = { source: await source(), target: await connections.metastore("target") };
+      const needs = { ...sides, storage: await storage(), ...(await shared()) };
+      const { runVerifier } = await import("../verifier/verifier.ts");
+      return (stop) => runVerifier(needs, stop, policies);
+    }
     case "external-table-copier": {
       const needs = { storage: await storage(), ...(await shared()) };
       const { runCopier } = await import("../external-table-copier/external-table-copier.ts");
@@ -57,12 +66,13 @@ async function prepare(name: ServiceName, connections: Connections, policies: Po
 
 /** Throws if a server that one of them needs is not there. The function that it gives runs them until `stop`. */
 export async function prepareServices(
-  names: readonly ServiceName[],
+  names: readonly Component[],
   connections: Connections,
   policies: Policy[],
 ): Promise<Service> {
-  const services = new Map<ServiceName, Service>();
-  for (const name of SERVICES) if (names.includes(name)) services.set(name, await prepare(name, connections, policies));
+  const services = new Map<Component, Service>();
+  for (const name of [...SERVICES, "verifier"] as const)
+    if (names.includes(name)) services.set(name, await prepare(name, connections, policies));
   if (names.includes("dump-writer") && names.includes("load-applier")) {
     await checkDistinct(await connections.metastore("source"), await connections.metastore("target"));
   }

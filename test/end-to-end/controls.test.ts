@@ -58,8 +58,8 @@ test("a paused policy changes nothing until it is resumed; a rebootstrap then st
   );
 });
 
-test("on a schedule, each cycle brings what was written since the last", async () => {
-  const { skep, database, notes, logs } = await deployed({ schedule: "3s" });
+test("on a schedule, each cycle brings what was written since the last, and it is verified", async () => {
+  const { skep, database, notes, logs } = await deployed({ schedule: "3s", verify: { schedule: "2s" } });
   await hive.write(`${logs.sd?.location}/two`, "2,two\n");
   await hive.insert(notes, "2,second\n");
   const written = Date.now();
@@ -68,6 +68,11 @@ test("on a schedule, each cycle brings what was written since the last", async (
     return cycles[0].state === "succeeded" && Date.parse(cycles[0].startedAt) > written && cycles;
   });
   expect(await expectEqualWarehouses(database)).toMatchObject({ logs: { length: 2 }, notes: { length: 2 } });
+  const { verification } = await eventually("a verification", async () => {
+    const status = await skep.status();
+    return status.verification !== null && status;
+  });
+  expect(verification).toMatchObject({ tables: 2, drifted: 0 });
   expect(cycles.at(-1)).toMatchObject({ type: "bootstrap", tables: 2, load: { files: 2 } });
   expect(cycles.reduce((sum: number, { load }: { load: { files: number } }) => sum + load.files, 0)).toBe(4);
 });

@@ -15,7 +15,8 @@ async function run(
   announce: Announce,
 ): Promise<void> {
   const { clock, config, log } = connections.basics;
-  const services = await prepareServices(names, connections, config.policies);
+  const verifies = names.includes("dump-writer") && config.policies.some(({ verification }) => verification);
+  const services = await prepareServices(verifies ? [...names, "verifier"] : names, connections, config.policies);
   await announce();
   const showing = cancellation(stop);
   const state = names.includes("load-applier") ? await connections.state() : undefined;

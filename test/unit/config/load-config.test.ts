@@ -201,7 +201,8 @@ describe("a valid config", () => {
   });
 
   it("is what deploy/ gives as an example", () => {
-    expect(loadConfig("deploy/skep.example.yaml", {}).policies).toMatchObject([{ name: "sales" }]);
+    const environment = { SKEP_TOKEN: "0123456789abcdef" };
+    expect(loadConfig("deploy/skep.example.yaml", environment).policies).toMatchObject([{ name: "sales" }]);
   });
 });
 
