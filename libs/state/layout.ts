@@ -240,7 +240,7 @@ export interface PolicyState {
   /** The tables that a failback leaves to snapshots, each with the reason. */
   diverged: Records<string>;
   verification: Cell<Verification>;
-  /** Tables whose next snapshot takes no file for equal by its length and time. The value tells requests apart. */
+  /** Tables, and attachments by their place on the target, that are not taken for equal by length and time. The value tells requests apart. */
   suspects: Records<string>;
   requests: Records<Request>;
 }
