@@ -66,6 +66,17 @@ tests:
         exp_samples:
           - { labels: '{alertname="SkepPaused"}', value: 1 }
 
+  - name: a failover raises its own alert only
+    interval: 1m
+    input_series:
+      - { series: 'skep_state_up{policy="sales"}', values: 1x70 }
+      - { series: 'skep_phase{policy="sales",phase="failed-over"}', values: 1x70 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples:
+          - { labels: '{alertname="SkepFailedOver"}', value: 1 }
+
   - name: a source that is away raises one alert
     interval: 1m
     input_series:

@@ -82,3 +82,10 @@ export function drainAfter(
   drain.signal.addEventListener("abort", () => stop.removeEventListener("abort", countDown));
   return drain;
 }
+
+export function untilAborted(signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal.aborted) resolve();
+    else signal.addEventListener("abort", () => resolve(), { once: true });
+  });
+}

@@ -54,6 +54,16 @@ export function compareWriteIds({ source, target, allocated }: BothWriteIds): Di
 /** Readers pass over the others, and a commit brings only those that Hive recorded. */
 const dataIn = (files: FileEntry[]): FileEntry[] => files.filter(({ path }) => !/(^|\/)[._]/.test(path));
 
+const COMPACTION_MARK = "_metadata_acid";
+
+function precedes(earlier: FileEntry[], later: FileEntry[]): boolean {
+  return (
+    earlier.length > 0 &&
+    later.length > 0 &&
+    earlier.every((one) => later.every(({ modifiedAt }) => one.modifiedAt < modifiedAt))
+  );
+}
+
 interface Directories extends Pairing {
   ids: BothWriteIds;
   source: View;
@@ -69,8 +79,18 @@ async function compareTwins(
   twin: AcidDirectory,
 ): Promise<Difference[]> {
   const pairing = { partition, from: joinUri(from, own.name), to: joinUri(to, twin.name), isImmutable: true };
-  const list = async (uri: string): Promise<FileEntry[]> => dataIn(await listFiles(sides.storage, uri, sides.signal));
-  const [wanted, held] = await Promise.all([list(pairing.from), list(pairing.to)]);
+  const list = (uri: string): Promise<FileEntry[]> => listFiles(sides.storage, uri, sides.signal);
+  const all = await Promise.all([list(pairing.from), list(pairing.to)]);
+  const [wanted, held] = [dataIn(all[0]), dataIn(all[1])];
+  // One side has compacted the same write ids again since a snapshot took its first result.
+  const isRedone =
+    own.compactor !== undefined
+      ? precedes(held, wanted)
+      : twin.compactor !== undefined && all[0].some(({ path }) => path === COMPACTION_MARK) && precedes(wanted, held);
+  if (isRedone) {
+    sides.tally.compacted++;
+    return [];
+  }
   const mismatches = await mismatchesIn(sides, pairing, wanted, held);
   // The source's cleaner may be half way through an obsolete one.
   const counted = mismatches.filter(({ kind }) => kind !== "surplus" || source.current.has(own.name));

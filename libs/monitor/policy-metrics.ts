@@ -23,6 +23,7 @@ const PHASES: Record<Phase, false> = {
   bootstrap: false,
   incremental: false,
   paused: false,
+  "failed-over": false,
   stopped: false,
 };
 
@@ -42,7 +43,15 @@ function metric(
   read: (summary: Summary, now: number) => ReturnType<Metric<Summary>["read"]>,
   label?: string,
 ): Metric<PolicyMoment> {
-  return { name, help, label, read: (moment) => (isKnown(moment) ? read(moment.reading.summary, moment.now) : null) };
+  // After a failover nothing is expected of the source or the services, so only the phase is left to alert on.
+  const applies = ({ failover }: Summary): boolean => failover === null || name === "skep_phase";
+  return {
+    name,
+    help,
+    label,
+    read: (moment) =>
+      isKnown(moment) && applies(moment.reading.summary) ? read(moment.reading.summary, moment.now) : null,
+  };
 }
 
 function isKnown(moment: PolicyMoment): moment is PolicyMoment & { reading: { summary: Summary } } {

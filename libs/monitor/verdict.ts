@@ -1,3 +1,4 @@
+import { explainFailover } from "../operations/holds.ts";
 import type { Reading } from "./policy-watch.ts";
 import type { Summary } from "./summary.ts";
 
@@ -62,7 +63,7 @@ const halted: Check = ({ phase, running }) => {
 const troubled: Check = ({ name, phase, pausedAt, problems, watermarks }) => {
   if (problems.length === 0) return false;
   const detail = problems.join(" ");
-  // A rebootstrap. That command is not offered for copying: it drops the replica, and may be running still.
+  // A rebootstrap or a failback. That command is not offered for copying: it changes the replica, and may be running still.
   if (phase === "paused" && pausedAt === null) return finding("bad", "Being rebuilt", detail, `skep status ${name}`);
   const title = watermarks.source === null ? "The source does not answer" : "A service cannot work";
   return finding("bad", title, detail, "skep doctor");
@@ -193,6 +194,12 @@ const CHECKS = [
 /** Never empty, and the gravest first: that one is the verdict. */
 export function judge({ summary, problem, readAt }: Reading): Finding[] {
   if (summary === null) return [finding("bad", "Skep's state cannot be read", problem, "skep doctor")];
+  if (summary.failover) {
+    const { detail, command } = explainFailover(summary.name, summary.failover);
+    return [
+      finding("warning", summary.failover.state === "promoted" ? "Failed over" : "Failing over", detail, command),
+    ];
+  }
   const found = [...CHECKS, catchingUp].flatMap((check) => check(summary, readAt) || []);
   if (found.length === 0) return [allWell(summary)];
   return found.sort((one, other) => LEVELS.indexOf(one.level) - LEVELS.indexOf(other.level));

@@ -1,13 +1,12 @@
 import type { Clock } from "../clock/clock.ts";
 import type { Policy } from "../config/config.ts";
 import { failureIn } from "../errors/codes.ts";
-import { messageOf, SkepError } from "../errors/errors.ts";
+import { messageOf } from "../errors/errors.ts";
 import type { MetastoreReader } from "../metastore/metastore.ts";
 import { databaseName, keyOf, nameFromKey } from "../rules/names.ts";
 import { nextTime } from "../rules/schedule.ts";
 import {
   BOOTSTRAP_REASON,
-  type Hold,
   type Listings,
   leases,
   type Note,
@@ -20,8 +19,9 @@ import {
   type Verification,
 } from "../state/layout.ts";
 import type { State } from "../state/state.ts";
+import { explainHold, type FailoverStatus, failoverStatusOf } from "./holds.ts";
 
-export type Phase = "not-started" | "bootstrap" | "incremental" | "paused" | "stopped";
+export type Phase = "not-started" | "bootstrap" | "incremental" | "paused" | "failed-over" | "stopped";
 
 export interface DirtyName {
   name: string;
@@ -39,6 +39,9 @@ export interface DirtyName {
 export interface PolicyStatus {
   name: string;
   phase: Phase;
+  /** Reverse is from the config's target to its source. The names and ids here are then those of the former. */
+  direction: "forward" | "reverse";
+  failover: FailoverStatus | null;
   /** Of the stream; dirty tables may be further behind. Null if the source does not answer. */
   lag: { events: number; seconds: number } | null;
   watermarks: { source: bigint | null; tailed: bigint | null; dumped: bigint | null; loaded: bigint | null };
@@ -97,25 +100,11 @@ export async function readNotes(stored: PolicyState, kind: Note["kind"]): Promis
   return notes.map(([name, { reason }]) => ({ name, reason }));
 }
 
-export function explainHold(policy: string, { kind }: Hold): SkepError {
-  const [problem, remedy] = {
-    pause: ["is paused", `Run \`skep resume ${policy}\`.`],
-    rebootstrap: [
-      "is in the middle of a rebootstrap",
-      `If that was interrupted, run \`skep rebootstrap ${policy} --yes\` again.`,
-    ],
-    failover: ["is failed over, or about to be", "`skep status` says which, and what comes next."],
-    failback: [
-      "is in the middle of a failback",
-      `If that was interrupted, run \`skep failback ${policy} --yes\` again.`,
-    ],
-  }[kind];
-  return new SkepError(`The policy ${policy} ${problem}.`, remedy ?? "");
-}
-
 /** The age of the first event that is not applied. The source logs whole seconds, by its own clock. */
 async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint): Promise<PolicyStatus["lag"]> {
   const [first] = current > loaded ? await source.notifications(loaded, 1) : [];
+  // They have expired, so their age is not known.
+  if (current > loaded && first === undefined) return null;
   const seconds = first ? Math.max(0, Math.floor(clock.now() / 1000 - first.eventTime)) : 0;
   return { events: Math.max(0, Number(current - loaded)), seconds };
 }
@@ -123,7 +112,7 @@ async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint
 /** It only reads, and works while the source is away. The lists may be long, so a caller that keeps them gives them. */
 export async function readStatus(
   needs: Needs,
-  { name: policy, schedule }: Policy,
+  { name: policy, reversal, schedule }: Policy,
   lists?: Pick<PolicyStatus, "dirty" | "skipped" | "incomplete">,
 ): Promise<PolicyStatus> {
   const { source, state } = needs;
@@ -141,14 +130,16 @@ export async function readStatus(
     stored.lastDueAt.get(),
   ]);
   const load = saved?.generation === dump?.generation ? saved : undefined;
-  const problems = hold && hold.kind !== "pause" ? [explainHold(policy, hold).message] : [];
+  const failover = hold?.kind === "failover" ? failoverStatusOf(await stored.failover.get()) : null;
+  const problems = hold && hold.kind !== "pause" && !failover ? [explainHold(policy, hold).message] : [];
   let identity = dump?.source;
   let current: bigint | null = null;
   let lag: PolicyStatus["lag"] = null;
   try {
-    identity ??= await source.identity();
-    current = await source.currentEventId();
-    if (load) lag = await readLag(needs, current, load.eventId);
+    // After a failover the source may be gone, and nothing follows it.
+    if (!failover) identity ??= await source.identity();
+    if (!failover) current = await source.currentEventId();
+    if (load && current !== null) lag = await readLag(needs, current, load.eventId);
   } catch (error) {
     problems.push(messageOf(error));
   }
@@ -157,21 +148,16 @@ export async function readStatus(
   const [tailer, dumpWriter, loadApplier] = await Promise.all(
     names.map(async (lease) => (await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))),
   );
-  for (const lease of names) problems.push(...[(await troubles(state).get(lease)) ?? []].flat());
+  for (const lease of failover ? [] : names) problems.push(...[(await troubles(state).get(lease)) ?? []].flat());
   const tailed = await tailerCursor(state, identity ?? "").get();
   const isBootstrapping =
     !load || load.sequence === 0 || dirty.some(({ reason }) => reason.startsWith(BOOTSTRAP_REASON));
+  const working = !dump ? "not-started" : isBootstrapping ? "bootstrap" : "incremental";
   return {
     name: policy,
-    phase: stopped
-      ? "stopped"
-      : hold
-        ? "paused"
-        : !dump
-          ? "not-started"
-          : isBootstrapping
-            ? "bootstrap"
-            : "incremental",
+    phase: failover ? "failed-over" : stopped ? "stopped" : hold ? "paused" : working,
+    direction: reversal ? "reverse" : "forward",
+    failover,
     lag,
     watermarks: {
       source: current,

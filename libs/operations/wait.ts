@@ -7,7 +7,8 @@ import { databaseName, keyOf } from "../rules/names.ts";
 import { stuckAmong } from "../rules/stuck.ts";
 import { type PolicyState, policyState } from "../state/layout.ts";
 import type { State } from "../state/state.ts";
-import { explainHold, readNotes } from "./status.ts";
+import { explainHold } from "./holds.ts";
+import { readNotes } from "./status.ts";
 
 const POLL_MS = 25;
 const POLLS_PER_CHECK = 20;

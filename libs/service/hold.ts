@@ -1,4 +1,4 @@
-import { cancellation, pause } from "../async/signals.ts";
+import { cancellation, pause, untilAborted } from "../async/signals.ts";
 import type { Policy } from "../config/config.ts";
 import { type Hold, leases, policyState } from "../state/layout.ts";
 import type { Dependencies } from "./dependencies.ts";
@@ -35,8 +35,7 @@ export async function runUnlessHeld(
       if (turn.signal.aborted) return;
       if (!isHeld) return work(lease, turn.signal);
       log.info({}, "Paused.");
-      const standing = cancellation(turn.signal, lease.lost);
-      while (await pause(clock, POLL_MS * 60, standing.signal));
+      await untilAborted(cancellation(turn.signal, lease.lost).signal);
     });
     await watching;
   }

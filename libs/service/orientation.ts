@@ -1,4 +1,4 @@
-import { cancellation, pause, runTogether } from "../async/signals.ts";
+import { cancellation, pause } from "../async/signals.ts";
 import type { Clock } from "../clock/clock.ts";
 import type { Policy } from "../config/config.ts";
 import { reversedPolicy } from "../rules/direction.ts";
@@ -14,7 +14,7 @@ export async function oriented(state: State, policy: Policy): Promise<Policy> {
 }
 
 /** Those that have work for the services. One that is failed over has none, and its source may be gone. */
-export async function activePolicies(state: State, configured: Policy[]): Promise<Policy[]> {
+async function activePolicies(state: State, configured: Policy[]): Promise<Policy[]> {
   const active: Policy[] = [];
   for (const policy of configured) {
     const failover = await policyState(state, policy.name).failover.get();
@@ -30,11 +30,10 @@ const arrangementOf = (policies: Policy[]): string =>
 export async function followDirections(
   { clock, state }: { clock: Clock; state: State },
   configured: Policy[],
-  first: Policy[],
   stop: AbortSignal,
   work: (policies: Policy[], signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
-  let policies = first;
+  let policies = await activePolicies(state, configured);
   while (!stop.aborted) {
     const [current, turn] = [policies, cancellation(stop)];
     const watch = async (signal: AbortSignal): Promise<void> => {
@@ -42,7 +41,9 @@ export async function followDirections(
         policies = await activePolicies(state, configured).catch(() => current);
       }
     };
-    await runTogether(turn.signal, [watch, (signal) => work(current, signal)]).finally(() => turn.abort());
+    const watching = watch(turn.signal).finally(() => turn.abort());
+    await work(current, turn.signal).finally(() => turn.abort());
+    await watching;
     if (arrangementOf(policies) === arrangementOf(current)) return;
   }
 }

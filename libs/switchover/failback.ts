@@ -1,9 +1,8 @@
 import { chunksOf } from "../async/concurrency.ts";
 import type { Capped } from "../comparison/capped.ts";
 import { SkepError } from "../errors/errors.ts";
-import { DEFAULT_DATABASE } from "../metastore/objects.ts";
+import { explainHold } from "../operations/holds.ts";
 import { findOwnedDatabases } from "../operations/replicas.ts";
-import { explainHold } from "../operations/status.ts";
 import { reversedNeeds, reversedPolicy } from "../rules/direction.ts";
 import { DirectorySet } from "../rules/directory-set.ts";
 import { isTableName, keyOf, nameFromKey } from "../rules/names.ts";
@@ -14,11 +13,10 @@ import type { Lease } from "../service/lease.ts";
 import { Staging } from "../staging/staging.ts";
 import { forgetReplica, policyState, type Request } from "../state/layout.ts";
 import { FailbackFile, type Home, homesFile } from "../storage/homes.ts";
-import { joinUri } from "../storage/uri.ts";
 import { claimDatabases, claimTables } from "./claim.ts";
 import type { LostTransaction } from "./commits.ts";
 import { type DivergedName, type Divergence, findDivergence } from "./divergence.ts";
-import { type Direction, findPromotion, ownerOf } from "./needs.ts";
+import { type Direction, failbackBaseOf, findPromotion, ownerOf } from "./needs.ts";
 import { asideNameOf, setAside } from "./set-aside.ts";
 
 const WRITES_PER_COMMIT = 1_000;
@@ -60,16 +58,9 @@ const planFile = (direction: Direction): FailbackFile<Plan> =>
 /** A policy from its configured target to its configured source. */
 export async function reverseOf(configured: Direction): Promise<Direction> {
   const { config, policy, source, state } = configured;
-  let base = (await policyState(state, policy.name).reversal.get())?.externalBaseDir ?? policy.failbackBaseDir;
-  if (base === undefined) {
-    const warehouse = (await source.database(DEFAULT_DATABASE))?.locationUri;
-    if (!warehouse)
-      throw new SkepError(
-        "The source has no default database, whose directory would be used.",
-        "Set failbackBaseDir in the policy.",
-      );
-    base = joinUri(warehouse, "skep-failback", config.namespace, policy.name);
-  }
+  const base =
+    (await policyState(state, policy.name).reversal.get())?.externalBaseDir ??
+    (await failbackBaseOf(config, policy, source));
   return { ...reversedNeeds(configured), policy: reversedPolicy(policy, base) };
 }
 
@@ -158,6 +149,13 @@ function planFrom({ promotedAt }: Promotion, found: Divergence, earlier: Plan | 
   };
 }
 
+async function isAllClaimed(reverse: Direction, plan: Plan): Promise<boolean> {
+  const owned = await findOwnedDatabases(reverse.target, reverse.config.namespace, reverse.policy);
+  const unowned = new Set(await reverse.target.databaseNames());
+  for (const { name } of owned) unowned.delete(name);
+  return !plan.databases.some(({ name }) => unowned.has(name)) && !(await findPromotion(reverse, reverse.target));
+}
+
 /** Sets the diverged tables aside, and claims the others. */
 async function prepare(
   turn: Turn,
@@ -219,13 +217,19 @@ async function turnRound(
 /**
  * Reports what the old source has that the promoted side lacks, and if `isConfirmed`, makes it that side's replica.
  * What has been done is read from the two sides, so it can be killed and run again, with or without the state.
+ * `check` throws if the services could not run in the new direction.
  */
-export async function failBack(configured: Direction, isConfirmed: boolean): Promise<FailbackReport> {
+export async function failBack(
+  configured: Direction,
+  isConfirmed: boolean,
+  check: (reverse: Direction) => Promise<void>,
+): Promise<FailbackReport> {
   const stored = policyState(configured.state, configured.policy.name);
   const hold = await stored.hold.get();
   if (hold?.kind === "rebootstrap") throw explainHold(configured.policy.name, hold);
   const turn = await findTurn(configured);
   const { forward, reverse, promotion } = turn;
+  await check(reverse);
   const readPlan = async (): Promise<Plan | undefined> => {
     const plan = await planFile(reverse).read();
     return plan?.promotedAt === promotion.promotedAt ? plan : undefined;
@@ -235,8 +239,9 @@ export async function failBack(configured: Direction, isConfirmed: boolean): Pro
 
   const [earlier, wasClaimed] = [await readPlan(), await isClaimed()];
   const isTurned = Boolean(await stored.reversal.get()) === Boolean(reverse.policy.reversal);
-  if (isTurned && earlier && hold?.kind !== "failback" && (wasClaimed || !(await stored.failover.get())))
+  if (isTurned && earlier && (!hold || hold.kind === "pause") && (await isAllClaimed(reverse, earlier))) {
     return reportOn(turn, "running", undefined, earlier);
+  }
   if (!isConfirmed) {
     const found = wasClaimed
       ? undefined

@@ -1,9 +1,11 @@
-import type { Policy } from "../config/config.ts";
+import type { Config, Policy } from "../config/config.ts";
+import { SkepError } from "../errors/errors.ts";
 import type { Metastore, MetastoreReader } from "../metastore/metastore.ts";
-import type { Database } from "../metastore/objects.ts";
+import { type Database, DEFAULT_DATABASE } from "../metastore/objects.ts";
 import { type Promotion, promotionOf } from "../rules/promotion.ts";
 import type { Owner } from "../rules/replica-objects.ts";
 import type { Dependencies } from "../service/dependencies.ts";
+import { joinUri } from "../storage/uri.ts";
 
 /** A policy with its two sides, in one direction. Unlike a service, a failback writes to either. */
 export interface Direction extends Dependencies {
@@ -13,6 +15,17 @@ export interface Direction extends Dependencies {
 
 export function ownerOf({ config, policy }: Pick<Direction, "config" | "policy">): Pick<Owner, "namespace" | "policy"> {
   return { namespace: config.namespace, policy: policy.name };
+}
+
+/** The base directory on the configured source. */
+export async function failbackBaseOf({ namespace }: Config, policy: Policy, source: MetastoreReader): Promise<string> {
+  if (policy.failbackBaseDir) return policy.failbackBaseDir;
+  const warehouse = (await source.database(DEFAULT_DATABASE))?.locationUri;
+  if (warehouse) return joinUri(warehouse, "skep-failback", namespace, policy.name);
+  throw new SkepError(
+    "The source has no default database, whose directory would be used.",
+    "Set failbackBaseDir in the policy.",
+  );
 }
 
 export async function* databasesIn(metastore: MetastoreReader): AsyncIterable<Database> {

@@ -1,6 +1,9 @@
 import type { Capped } from "../../libs/comparison/capped.ts";
 import type { Amount } from "../../libs/comparison/difference.ts";
 import type { Needs } from "../../libs/comparison/sides.ts";
+import type { Policy } from "../../libs/config/config.ts";
+import { explainHold } from "../../libs/operations/holds.ts";
+import { policyState } from "../../libs/state/layout.ts";
 import type { Connections } from "./connections.ts";
 import { count, formatBytes } from "./output.ts";
 import { checkDistinct, checkSource } from "./preflight.ts";
@@ -9,7 +12,14 @@ import { checkDistinct, checkSource } from "./preflight.ts";
 
 const NAMES_SHOWN = 50;
 
-export async function connectForComparison(connections: Connections): Promise<Needs> {
+async function isOnlyCutOff(connections: Connections, { name }: Policy): Promise<boolean> {
+  return (await policyState(await connections.state(), name).failover.get())?.promotion.promotedAt === 0;
+}
+
+export async function connectForComparison(configured: Connections, policy: Policy): Promise<Needs> {
+  const connections = configured.for(policy);
+  const hold = await policyState(await connections.state(), policy.name).hold.get();
+  if (hold && hold.kind !== "pause" && !(await isOnlyCutOff(connections, policy))) throw explainHold(policy.name, hold);
   const [source, target] = [await connections.metastore("source"), await connections.metastore("target")];
   await checkSource(connections.basics.config, source);
   await checkDistinct(source, target);

@@ -1,14 +1,17 @@
 import type { Bus } from "../../libs/bus/bus.ts";
 import { systemClock } from "../../libs/clock/system-clock.ts";
-import type { Config } from "../../libs/config/config.ts";
+import type { Config, Policy } from "../../libs/config/config.ts";
 import type { StorePlace } from "../../libs/embedded/store-handle.ts";
 import type { Log } from "../../libs/log/log.ts";
 import type { Metastore } from "../../libs/metastore/metastore.ts";
 import { connectMetastore } from "../../libs/metastore/thrift-metastore.ts";
+import { swapped } from "../../libs/rules/direction.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
 import { checkStateVersion } from "../../libs/service/lease.ts";
+import { oriented } from "../../libs/service/orientation.ts";
 import type { State } from "../../libs/state/state.ts";
 import type { Storage } from "../../libs/storage/storage.ts";
+import { policiesNamed } from "./arguments.ts";
 
 interface Closable {
   close(): Promise<void>;
@@ -21,19 +24,34 @@ export interface ConnectionOptions {
 
 /** The servers in a config. A client's library is loaded only if it is asked for, which keeps each process small. */
 export class Connections {
-  private readonly opened = new Map<string, Promise<Closable>>();
   readonly basics: Pick<Dependencies, "config" | "clock" | "log">;
 
   constructor(
     config: Config,
     log: Log,
     private readonly options: ConnectionOptions = {},
+    private readonly opened = new Map<string, Promise<Closable>>(),
+    private readonly isReversed = false,
   ) {
     this.basics = { config, log, clock: systemClock };
   }
 
   metastore(side: "source" | "target"): Promise<Metastore> {
-    return this.once(side, async () => connectMetastore(this.basics.config[side], `${side}.metastore`));
+    const configured = this.isReversed ? ({ source: "target", target: "source" } as const)[side] : side;
+    return this.once(configured, async () => connectMetastore(this.basics.config[side], `${configured}.metastore`));
+  }
+
+  /** The same servers, with the source and the target that the policy has now. */
+  for({ reversal }: Pick<Policy, "reversal">): Connections {
+    if (Boolean(reversal) === this.isReversed) return this;
+    return new Connections(swapped(this.basics.config), this.basics.log, this.options, this.opened, !this.isReversed);
+  }
+
+  /** The named policy, or else all, each in the direction in which it runs now. */
+  async policies(name?: string): Promise<Policy[]> {
+    const named = policiesNamed(this.basics.config, name);
+    const state = await this.state();
+    return Promise.all(named.map((policy) => oriented(state, policy)));
   }
 
   bus(): Promise<Bus> {

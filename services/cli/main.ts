@@ -6,6 +6,8 @@ import { LOG_LEVELS } from "../../libs/log/log.ts";
 import { registerDashboard } from "./commands/dashboard.ts";
 import { registerDemo } from "./commands/demo.ts";
 import { registerDoctor } from "./commands/doctor.ts";
+import { registerFailback } from "./commands/failback.ts";
+import { registerFailover } from "./commands/failover.ts";
 import { registerFiles } from "./commands/files.ts";
 import { registerHistory } from "./commands/history.ts";
 import { registerInit } from "./commands/init.ts";
@@ -61,6 +63,8 @@ for (const register of [
   registerResync,
   registerRebootstrap,
   registerReplay,
+  registerFailover,
+  registerFailback,
   registerThrottle,
   registerFiles,
   registerTransaction,

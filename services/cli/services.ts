@@ -1,4 +1,4 @@
-import { cancellation, runTogether } from "../../libs/async/signals.ts";
+import { cancellation, runTogether, untilAborted } from "../../libs/async/signals.ts";
 import type { Policy } from "../../libs/config/config.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
 import type { Connections } from "./connections.ts";
@@ -70,18 +70,23 @@ export async function prepareServices(
   connections: Connections,
   policies: Policy[],
 ): Promise<Service> {
-  const services = new Map<Component, Service>();
-  for (const name of [...SERVICES, "verifier"] as const)
-    if (names.includes(name)) services.set(name, await prepare(name, connections, policies));
-  if (names.includes("dump-writer") && names.includes("load-applier")) {
-    await checkDistinct(await connections.metastore("source"), await connections.metastore("target"));
+  const others: Service[] = [];
+  for (const isReversed of [false, true]) {
+    const group = policies.filter(({ reversal }) => Boolean(reversal) === isReversed);
+    if (group[0] === undefined) continue;
+    const sides = connections.for(group[0]);
+    for (const name of [...SERVICES, "verifier"] as const) {
+      if (name !== "external-table-copier" && names.includes(name)) others.push(await prepare(name, sides, group));
+    }
+    if (names.includes("dump-writer") && names.includes("load-applier")) {
+      await checkDistinct(await sides.metastore("source"), await sides.metastore("target"));
+    }
   }
-  const copier = services.get("external-table-copier");
-  services.delete("external-table-copier");
-  if (copier && services.size === 0) return copier;
+  const copier =
+    names.includes("external-table-copier") && (await prepare("external-table-copier", connections, policies));
+  if (others.length === 0) return copier || untilAborted;
 
   return async (stop) => {
-    const others = [...services.values()];
     if (!copier) return runTogether(stop, others);
     // The copier stops last, since the applier drains by waiting for its copies.
     const failed = cancellation(stop);

@@ -1,6 +1,8 @@
 import { Option } from "commander";
-import { cancellation } from "../../libs/async/signals.ts";
-import type { HttpConfig } from "../../libs/config/config.ts";
+import { isUnavailable, retry } from "../../libs/async/retry.ts";
+import { cancellation, untilAborted } from "../../libs/async/signals.ts";
+import type { HttpConfig, MetastoreConfig, Policy } from "../../libs/config/config.ts";
+import { followDirections } from "../../libs/service/orientation.ts";
 import type { ProcessView } from "../../libs/web/process-routes.ts";
 import { Connections } from "./connections.ts";
 
@@ -37,13 +39,14 @@ export async function withWeb(
   const server = await startServer(http, routes, log);
 
   // Connections of its own: it neither waits behind a snapshot's calls nor holds them up, and gives up early.
-  const limits = {
-    timeoutMs: Math.min(config.source.timeoutMs, SOURCE_TIMEOUT_MS),
+  const limited = (side: MetastoreConfig): MetastoreConfig => ({
+    ...side,
+    timeoutMs: Math.min(side.timeoutMs, SOURCE_TIMEOUT_MS),
     connections: Math.min(config.policies.length + 1, MOST_SOURCE_CONNECTIONS),
-  };
-  const own = new Connections({ ...config, source: { ...config.source, ...limits } }, log);
+  });
+  const own = new Connections({ ...config, source: limited(config.source), target: limited(config.target) }, log);
   const sampling = cancellation();
-  let samplers: Promise<void>[] = [];
+  let samplers: Promise<void> | undefined;
 
   async function announce(): ReturnType<Announce> {
     const state = await connections.state();
@@ -51,10 +54,18 @@ export async function withWeb(
     if (hasPage) {
       const { PolicyWatch } = await import("../../libs/monitor/policy-watch.ts");
       const { pageRoutes } = await import("../../libs/web/page-routes.ts");
-      const needs = { clock, state, source: await own.metastore("source") };
-      view.watches = config.policies.map((policy) => new PolicyWatch(needs, policy));
-      samplers = view.watches.map((watch) => watch.sample(sampling.signal));
-      for (const [path, route] of pageRoutes(clock, config.namespace, view.watches)) routes.set(path, route);
+      const firstSet = cancellation();
+      const watching = async (_: unknown, signal: AbortSignal): Promise<void> => {
+        const watchOf = async (policy: Policy): Promise<InstanceType<typeof PolicyWatch>> =>
+          new PolicyWatch({ clock, state, source: await own.for(policy).metastore("source") }, policy);
+        const policies = await retry(clock, signal, isUnavailable, () => connections.policies());
+        view.watches = await Promise.all(policies.map(watchOf));
+        for (const [path, route] of pageRoutes(clock, config.namespace, view.watches)) routes.set(path, route);
+        firstSet.abort();
+        await Promise.all(view.watches.map((watch) => watch.sample(signal)));
+      };
+      samplers = followDirections({ clock, state }, config.policies, sampling.signal, watching);
+      await Promise.race([samplers, untilAborted(firstSet.signal)]);
     }
     view.state = state;
     log.info({ url: server.url }, `Serving ${hasPage ? "the page, " : ""}metrics and health.`);
@@ -65,6 +76,6 @@ export async function withWeb(
     await work(announce);
   } finally {
     sampling.abort();
-    await Promise.all([server.close(), own.close(), ...samplers]);
+    await Promise.all([server.close(), own.close(), samplers?.catch(() => undefined)]);
   }
 }

@@ -1,6 +1,7 @@
 import type { EventBody, SourceEvent } from "../../libs/events/event.ts";
 import type { Change } from "../../libs/messages/change.ts";
 import type { TableName } from "../../libs/metastore/objects.ts";
+import { isInstalledBySkep } from "../../libs/rules/chains.ts";
 import { directoriesConcerned } from "../../libs/rules/event-effects.ts";
 import { databaseName, nameOf, sameName } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
@@ -137,6 +138,9 @@ export class Planner {
     const isTransactional = kindOf(body.table) === "transactional";
     if (isTransactional && body.kind === "CreateTable" && this.writers.hasUnseenAllocations()) {
       return markDirty(eventId, name, "It was created while transactions from before the bootstrap were open.");
+    }
+    if (isTransactional && isInstalledBySkep(body)) {
+      return markDirty(eventId, name, "It is itself a replica, and got a snapshot, whose files no event names.");
     }
     if (isTransactional && "truncate" in body && body.truncate && !this.writers.noteTruncation(name, body.writeId)) {
       return markDirty(eventId, name, "It was truncated outside a known transaction.");

@@ -2,6 +2,7 @@ import { pause } from "../../libs/async/signals.ts";
 import { liftStopIfUnmarked } from "../../libs/operations/stop.ts";
 import type { Staging } from "../../libs/staging/staging.ts";
 import type { Stop } from "../../libs/state/layout.ts";
+import { reasonForAdoption } from "./adoption.ts";
 import type { Tenure } from "./generation.ts";
 
 const POLL_MS = 500;
@@ -9,7 +10,10 @@ const POLLS_PER_LOOK = 10;
 
 /** Why an operator wants a bootstrap, if one does. */
 export async function askedBootstrap({ stored }: Tenure): Promise<string | undefined> {
-  for (const request of (await stored.requests.all()).values()) if (request.kind === "bootstrap") return request.reason;
+  for (const request of (await stored.requests.all()).values()) {
+    if (request.kind === "bootstrap") return request.reason;
+    if (request.kind === "adopt" && request.isFailback) return reasonForAdoption(request);
+  }
   return undefined;
 }
 

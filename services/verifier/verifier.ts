@@ -1,4 +1,4 @@
-import { cancellation, pause } from "../../libs/async/signals.ts";
+import { cancellation, pause, untilAborted } from "../../libs/async/signals.ts";
 import { awaitRepair, type RepairReport, requestRepair } from "../../libs/comparison/repair.ts";
 import type { Needs as ComparisonNeeds } from "../../libs/comparison/sides.ts";
 import { summaryOf } from "../../libs/comparison/summary.ts";
@@ -34,8 +34,8 @@ async function verifyOnce(
   const drifts: Drift[] = [];
   try {
     const report = await verifyPolicy(needs, policy, { signal, checksums, onDrift: (drift) => drifts.push(drift) });
-    // A rebootstrap may have been dropping the replica meanwhile.
-    if ((await stored.hold.get())?.kind === "rebootstrap") return false;
+    // A rebootstrap or a failover may have been changing the replica meanwhile.
+    if (![undefined, "pause"].includes((await stored.hold.get())?.kind)) return false;
     const store = (repair: RepairReport | "requested" | null): Promise<void> =>
       lease.commit([stored.verification.set(summaryOf(report, repair, { startedAt, endedAt: clock.now() }))]);
     for (const { name, verdict, differences } of report.findings.items)
@@ -114,5 +114,5 @@ export async function runVerifier(
   });
   await Promise.all(running);
   // With nothing to verify it must not end either, since that would end the services beside it.
-  if (!stop.aborted) await new Promise((resolve) => stop.addEventListener("abort", resolve, { once: true }));
+  await untilAborted(stop);
 }

@@ -1,11 +1,7 @@
 import { expect, test } from "vitest";
-import { listFiles } from "../../libs/storage/manifests.ts";
 import { externalTable, insertOnlyTable } from "../support/catalog.ts";
 import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
-import { askHdfs, hdfs } from "./support/hdfs.ts";
-
-/** HDFS keeps a file's id through a rename, and gives a copy another. */
-const fileIdOf = async (uri: string) => (await askHdfs("GET", uri, { op: "GETFILESTATUS" })).FileStatus.fileId;
+import { fileIdsIn, hdfs } from "./support/hdfs.ts";
 
 test("a replica of Hive's is refused by name, and with adopt taken over in mid-workload with no old file copied", async () => {
   const { skep, database, name, sql } = await deploy();
@@ -34,11 +30,7 @@ test("a replica of Hive's is refused by name, and with adopt taken over in mid-w
   expect(await hive.metastores.target.replayedTransactions(`${database}.*`)).toContain(open);
   await hive.sql("target", `create external table ${database}.theirs (id int)`);
 
-  const fileIdsOf = async (table: string) => {
-    const location = await hive.locationOf("target", name(table));
-    const files = (await listFiles(hive.storage, location)).filter(({ path }) => path !== "rewritten");
-    return Promise.all(files.map(({ path }) => fileIdOf(`${location}/${path}`)));
-  };
+  const fileIdsOf = async (table: string) => fileIdsIn(await hive.locationOf("target", name(table)), "rewritten");
   const old = (await Promise.all(["notes", "moved", "logs", "orders"].map(fileIdsOf))).flat();
   expect(old.length).toBeGreaterThanOrEqual(5);
 

@@ -50,7 +50,12 @@ afterAll(async () => {
 
 /** Each result that is neither ok nor unchecked, as "status check: message fix". */
 async function doctor(policy: object = {}, settings: object = {}, ...options: string[]) {
-  skep.configure(policy, { redis: { url: (await soundRedis).result }, ...settings });
+  skep.configure(policy, {
+    kafka: { brokers: sandbox.kafkaBrokers },
+    redis: { url: (await soundRedis).result },
+    storeDir: undefined,
+    ...settings,
+  });
   const { code, stdout, stderr } = await skep.run("doctor", "--json", "--log-level", "debug", ...options);
   for (const secret of [PASSWORD, s3.secretAccessKey]) expect(stdout + stderr).not.toContain(secret);
   const { passed, checks } = JSON.parse(stdout);

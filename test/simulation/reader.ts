@@ -8,6 +8,8 @@ import type { World } from "./world.ts";
 
 const DIRECTORY = /^(?:base_(\d+)|delta_(\d+)_(\d+)(_\d+)?)(?:_v(\d+))?$/;
 
+type Warehouses = Pick<World, "hives" | "storage">;
+
 export interface Place {
   /** The partition's name, or "". */
   key: string;
@@ -29,12 +31,12 @@ export const nameOf = (table: Table) => ({ database: table.dbName, table: table.
 export const isValidIn = ({ highest, open, aborted }: WriteIds | Transactions, id: bigint) =>
   id <= highest && !open.includes(id) && !aborted.includes(id);
 
-export async function tablesOf(world: World, side: Side, database: string): Promise<Table[]> {
+export async function tablesOf(world: Warehouses, side: Side, database: string): Promise<Table[]> {
   const { metastore } = world.hives[side];
   return metastore.tables(database, (await metastore.tableNames(database)).sort());
 }
 
-export async function placesOf(world: World, side: Side, table: Table): Promise<Place[]> {
+export async function placesOf(world: Warehouses, side: Side, table: Table): Promise<Place[]> {
   if (!table.sd?.location) return [];
   if (!table.partitionKeys?.length) return [{ key: "", owner: table, location: table.sd.location }];
   const { metastore } = world.hives[side];
@@ -99,7 +101,7 @@ export function currentDirectories(all: Directory[], ids: WriteIds, transactions
   return current;
 }
 
-export async function rowsOf(world: World, side: Side, table: Table, { location }: Place): Promise<string[]> {
+export async function rowsOf(world: Warehouses, side: Side, table: Table, { location }: Place): Promise<string[]> {
   const { storage } = world;
   if (!isTransactional(table)) return rowsBelow(storage, location);
   const { metastore } = world.hives[side];

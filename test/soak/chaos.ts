@@ -3,15 +3,15 @@
 //   --embedded       runs Skep on the embedded store, whose loss then stands in for the broker's
 //   --sandbox DIR    uses a sandbox that is running, and so does nothing but kill Skep's own processes
 import assert from "node:assert/strict";
-import { readFileSync, readlinkSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { onSandbox, sleep } from "../../bench/support.ts";
-import { SandboxDirectory } from "../../libs/sandbox/directory.ts";
 import { SERVICES } from "../../services/cli/services.ts";
-import { launch, type Running } from "../support/deployment.ts";
+import type { Running } from "../support/deployment.ts";
 import { emptyState, suspend } from "../support/deployment-store.ts";
 import { Random } from "../support/random.ts";
+import { killServer } from "./sandbox-servers.ts";
 import { Writes } from "./writes.ts";
 
 const { values } = parseArgs({
@@ -29,14 +29,6 @@ const KILLS = Number(values.kills);
 assert(Number.isInteger(KILLS) && KILLS >= 0, "--kills takes a whole number.");
 process.env.SKEP_SANDBOX_DIR = values.sandbox ?? "";
 process.env.SKEP_TEST_STORE = values.embedded ? "embedded" : "servers";
-
-function findBroker(directory: string): { pid: number; command: string[]; cwd: string } {
-  const guard = new SandboxDirectory(directory).read()?.processes.find(({ name }) => name === "kafka")?.pid;
-  const pid = Number(readFileSync(`/proc/${guard}/task/${guard}/children`, "utf8").split(" ")[0]);
-  const command = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0").slice(0, -1);
-  assert(command.includes("kafka.Kafka"));
-  return { pid, command, cwd: readlinkSync(`/proc/${pid}/cwd`) };
-}
 
 await onSandbox(async (hive, skep, info) => {
   skep.configure({}, { leaseTimeout: `${LEASE_MS}ms`, target: { metastore: info.metastores.target, timeout: "3s" } });
@@ -76,12 +68,10 @@ await onSandbox(async (hive, skep, info) => {
   }
 
   async function restartBroker(): Promise<void> {
-    const { pid, command, cwd } = findBroker(info.directory);
-    process.kill(pid, "SIGKILL");
+    const start = killServer(info.directory, "kafka");
     await sleep(3_000);
     // Otherwise it waits two minutes for its earlier self's session to end.
-    const options = [...command.slice(1), "--override", "broker.session.timeout.ms=9000"];
-    broker = launch(command[0] as string, options, { cwd });
+    broker = start("--override", "broker.session.timeout.ms=9000");
     await sleep(15_000);
     assert.equal(broker.child.exitCode, null, broker.output.stdout + broker.output.stderr);
   }

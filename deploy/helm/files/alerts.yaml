@@ -155,3 +155,11 @@ groups:
         annotations:
           summary: "{{ $labels.policy }} has been paused for an hour"
           description: "Run `skep resume {{ $labels.policy }}`."
+
+      - alert: SkepFailedOver
+        expr: max by (skep_namespace, policy) (skep_phase{phase="failed-over"}) == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.policy }} is failed over, and has no second copy"
+          description: "Run `skep status {{ $labels.policy }}` for the next step."

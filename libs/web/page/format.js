@@ -27,7 +27,7 @@ export const dateTime = (time) =>
 const TONES = {
   good: ["incremental", "replicated", "succeeded"],
   busy: ["bootstrap", "dirty", "running"],
-  warning: ["paused", "incomplete"],
+  warning: ["paused", "failed-over", "incomplete"],
   bad: ["stopped", "failing", "drifted", "failed"],
 };
 

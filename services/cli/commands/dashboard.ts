@@ -1,5 +1,5 @@
-import { once } from "node:events";
 import type { Command } from "commander";
+import { untilAborted } from "../../../libs/async/signals.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { chooseAddress } from "../../../libs/web/access.ts";
 import { settingsOf } from "../arguments.ts";
@@ -20,7 +20,7 @@ export function registerDashboard(program: Command): void {
         const stop = untilSignal();
         return withWeb(connections, { http, components: ["dashboard"], stop }, async (announce) => {
           print(`The dashboard is at ${await announce()}`);
-          if (!stop.aborted) await once(stop, "abort");
+          await untilAborted(stop);
         });
       }),
     );

@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import { cancellation } from "../../../libs/async/signals.ts";
-import type { Config } from "../../../libs/config/config.ts";
+import type { Config, Policy } from "../../../libs/config/config.ts";
 import type { Status } from "../../../libs/doctor/finding.ts";
 import type { Result } from "../../../libs/doctor/run-checks.ts";
 import type { Log } from "../../../libs/log/log.ts";
+import { reversedPolicy } from "../../../libs/rules/direction.ts";
+import { failbackBaseOf } from "../../../libs/switchover/needs.ts";
 import { parseTimeout, policiesNamed, settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
 import { count, print, printJson } from "../output.ts";
@@ -12,6 +14,7 @@ const DEFAULT_TIMEOUT = "30s";
 
 interface Options {
   hiveSite?: string;
+  reverse?: boolean;
   timeout: string;
   json?: boolean;
 }
@@ -28,7 +31,7 @@ async function examine(
   name: string | undefined,
   options: Options,
 ): Promise<Result[]> {
-  const policies = policiesNamed(settings.config, name);
+  const named = policiesNamed(settings.config, name);
   const limitMs = parseTimeout(options.timeout);
   const [{ storeChecks, warehouseChecks }, { openProbes }, { runChecks }, { readSiteFiles }] = await Promise.all([
     import("../../../libs/doctor/checks.ts"),
@@ -38,7 +41,11 @@ async function examine(
   ]);
   const hiveSite = options.hiveSite === undefined ? undefined : readSiteFiles([options.hiveSite], process.env);
 
-  return withConnections(settings, async (connections) => {
+  return withConnections(settings, async (configured) => {
+    const reversed = async (policy: Policy): Promise<Policy> =>
+      reversedPolicy(policy, await failbackBaseOf(settings.config, policy, await configured.metastore("source")));
+    const policies = options.reverse ? await Promise.all(named.map(reversed)) : named;
+    const connections = configured.for(policies[0] ?? {});
     const { clock, config, log } = connections.basics;
     const [source, target] = [await connections.metastore("source"), await connections.metastore("target")];
     const [storage, probes, done] = [await connections.storage(), openProbes(config), cancellation()];
@@ -75,6 +82,7 @@ export function registerDoctor(program: Command): void {
     .description("Check the set-up, without writing anything, and print the fix for each fault")
     .argument("[policy]", "only this policy")
     .option("--hive-site <file>", "a source HiveServer2's hive-site.xml, to compare with the metastore's settings")
+    .option("--reverse", "check the direction of a failback: from the config's target to its source")
     .option("--timeout <duration>", "the limit on each check", DEFAULT_TIMEOUT)
     .option("--json", "print the results as JSON")
     .action(async (name: string | undefined, options: Options, command: Command) => {

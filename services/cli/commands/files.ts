@@ -9,7 +9,7 @@ import {
 } from "../../../libs/operations/manifest.ts";
 import { bytesOf } from "../../../libs/rules/manifest.ts";
 import { keyOf } from "../../../libs/rules/names.ts";
-import { targetDatabaseOf } from "../../../libs/rules/scope.ts";
+import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { onePolicy, parseTableName, policiesCovering, settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
 import { count, formatBytes, print, printJson } from "../output.ts";
@@ -43,11 +43,13 @@ export function registerFiles(program: Command): void {
     .option("--target", "of the replica")
     .option("--json", "print the result as JSON")
     .action((table: TableName, options: Options, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
+      withConnections({ ...settingsOf(command), readOnly: true }, async (connections) => {
         const side = options.target ? "target" : "source";
-        const policy = options.target && onePolicy(policiesCovering(connections.basics.config.policies, table));
+        const policies = await connections.policies();
+        const policy = options.target && onePolicy(policiesCovering(policies, table));
+        const sides = connections.for(policy || policies.find((one) => inScope(one, table)) || {});
         const name = policy ? { ...table, database: targetDatabaseOf(policy, table.database) } : table;
-        const needs = { metastore: await connections.metastore(side), storage: await connections.storage() };
+        const needs = { metastore: await sides.metastore(side), storage: await connections.storage() };
         const directories: DirectoryReport[] = [];
         let [files, bytes, problems] = [0, 0, 0];
         for await (const directory of readManifest(needs, name, options)) {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Plan, Step } from "../../../libs/comparison/plan.ts";
-import { policiesNamed, settingsOf } from "../arguments.ts";
+import { settingsOf } from "../arguments.ts";
 import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";
 import { withConnections } from "../connections.ts";
 import { count, print, printJson } from "../output.ts";
@@ -45,11 +45,13 @@ export function registerPlan(program: Command): void {
     .action((name: string | undefined, { json }: { json?: boolean }, command: Command) => {
       const settings = { ...settingsOf(command), readOnly: true };
       return withConnections(settings, async (connections) => {
-        const policies = policiesNamed(settings.config, name);
-        const needs = await connectForComparison(connections);
+        const policies = await connections.policies(name);
         const { planPolicy } = await import("../../../libs/comparison/plan.ts");
         const plans: Plan[] = [];
-        for (const policy of policies) plans.push(await planPolicy(needs, policy, new AbortController().signal));
+        for (const policy of policies)
+          plans.push(
+            await planPolicy(await connectForComparison(connections, policy), policy, new AbortController().signal),
+          );
         if (json) printJson({ policies: plans });
         else print(plans.flatMap(describe).join("\n"));
       });

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { leases } from "../../../libs/state/layout.ts";
-import { onePolicy, policiesNamed, settingsOf } from "../arguments.ts";
+import { onePolicy, settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";
 import { count, print, printJson } from "../output.ts";
 import { checkDistinct, checkSource, checkStorage } from "../preflight.ts";
@@ -57,8 +57,9 @@ export function registerRebootstrap(program: Command): void {
     .option("--keep-external-files", "leave external tables' files, so that only those that differ are copied again")
     .option("--json", "print the result as JSON")
     .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), (connections) =>
-        rebootstrap(connections, onePolicy(policiesNamed(connections.basics.config, name)), options),
-      ),
+      withConnections(settingsOf(command), async (connections) => {
+        const policy = onePolicy(await connections.policies(name));
+        await rebootstrap(connections.for(policy), policy, options);
+      }),
     );
 }

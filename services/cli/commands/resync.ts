@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { policyState, type Request } from "../../../libs/state/layout.ts";
-import { onePolicy, parseTableName, policiesCovering, policiesNamed, settingsOf } from "../arguments.ts";
+import { onePolicy, parseTableName, policiesCovering, settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
 import { print, printJson } from "../output.ts";
 
@@ -16,8 +16,8 @@ export function registerResync(program: Command): void {
     .option("--json", "print the result as JSON")
     .action((name: string | undefined, { table, json }: { table?: TableName; json?: boolean }, command: Command) =>
       withConnections(settingsOf(command), async (connections) => {
-        const { clock, config } = connections.basics;
-        const policy = onePolicy(policiesCovering(policiesNamed(config, name), table)).name;
+        const { clock } = connections.basics;
+        const policy = onePolicy(policiesCovering(await connections.policies(name), table)).name;
         const state = await connections.state();
         const request: Request = table
           ? { kind: "resync", name: table, reason: REASON }

@@ -1,5 +1,6 @@
 import { Argument, type Command } from "commander";
 import { cancellation } from "../../../libs/async/signals.ts";
+import { followDirections } from "../../../libs/service/orientation.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { chooseAddress } from "../../../libs/web/access.ts";
 import { settingsOf } from "../arguments.ts";
@@ -16,18 +17,17 @@ async function run(
 ): Promise<void> {
   const { clock, config, log } = connections.basics;
   const verifies = names.includes("dump-writer") && config.policies.some(({ verification }) => verification);
-  const services = await prepareServices(verifies ? [...names, "verifier"] : names, connections, config.policies);
-  await announce();
+  const state = await connections.state();
   const showing = cancellation(stop);
-  const state = names.includes("load-applier") ? await connections.state() : undefined;
-  const progress =
-    state &&
-    showProgress(
-      clock,
-      config.policies.map(({ name }) => policyState(state, name)),
-      showing.signal,
-    );
-  await services(stop).finally(() => showing.abort());
+  const stored = names.includes("load-applier") ? config.policies.map(({ name }) => policyState(state, name)) : [];
+  const progress = stored.length > 0 && showProgress(clock, stored, showing.signal);
+  let announced: Promise<unknown> | undefined;
+  await followDirections({ clock, state }, config.policies, stop, async (policies, signal) => {
+    const services = await prepareServices(verifies ? [...names, "verifier"] : names, connections, policies);
+    announced ??= announce();
+    await announced;
+    await services(signal);
+  }).finally(() => showing.abort());
   await progress;
   log.info({}, "Stopped.");
 }

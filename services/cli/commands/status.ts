@@ -1,7 +1,13 @@
 import type { Command } from "commander";
+import { sizeOf } from "../../../libs/comparison/capped.ts";
+import type { Policy } from "../../../libs/config/config.ts";
+import type { MetastoreReader } from "../../../libs/metastore/metastore.ts";
+import { explainFailover } from "../../../libs/operations/holds.ts";
 import { type PolicyStatus, readStatus } from "../../../libs/operations/status.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { policiesNamed, settingsOf } from "../arguments.ts";
+import type { State } from "../../../libs/state/state.ts";
+import { type LateWrites, readLateWrites } from "../../../libs/switchover/late-writes.ts";
+import { settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
 import { count, formatBytes, print, printJson } from "../output.ts";
 
@@ -12,11 +18,32 @@ interface Options {
   json?: boolean;
 }
 
-type Report = PolicyStatus & { lastReplIds?: Record<string, bigint> };
+type Report = PolicyStatus & { lastReplIds?: Record<string, bigint>; writtenAfterCutOff?: LateWrites | null };
 
 export function missingServices({ running }: PolicyStatus): string[] {
   const services = { tailer: running.tailer, "dump-writer": running.dumpWriter, "load-applier": running.loadApplier };
   return Object.entries(services).flatMap(([name, isRunning]) => (isRunning ? [] : name));
+}
+
+/** Null if the old source does not answer. */
+async function withLateWrites(
+  { source, state }: { source: MetastoreReader; state: State },
+  policy: Policy,
+  status: PolicyStatus,
+): Promise<Report> {
+  const failover = await policyState(state, policy.name).failover.get();
+  if (failover === undefined) return status;
+  return { ...status, writtenAfterCutOff: await readLateWrites(source, policy, failover).catch(() => null) };
+}
+
+function describeFailover({ name, failover, writtenAfterCutOff: late }: Report, options: Options): string[] {
+  const written = late?.names.map((one) => `${one.name}: ${count(sizeOf(one.changes), "change")}`) ?? [];
+  return [
+    `  failover    ${failover && explainFailover(name, failover).detail}`,
+    ...(late === null ? ["  The old source does not answer."] : []),
+    ...section("written on the old source after the cut-off", written, options),
+    ...(late?.isComplete === false ? ["  Its log was not all read. `skep failback` reports everything."] : []),
+  ];
 }
 
 function section(title: string, lines: string[], { all }: Options): string[] {
@@ -39,6 +66,8 @@ function describeVerification({
 
 function describe(report: Report, options: Options): string[] {
   const { lag, watermarks, progress, listings, brake, stopped, pausedAt, nextCycleAt, verification } = report;
+  const heading = `${report.name}: ${report.phase}${report.direction === "reverse" ? ", in reverse: from the config's target to its source" : ""}`;
+  if (report.failover) return [heading, ...describeFailover(report, options)];
   const missing = missingServices(report);
   const named = ({ name, reason }: { name: string; reason: string }): string => `${name}: ${reason}`;
   // What is failing or waiting comes first, so that a bootstrap's long list does not hide it.
@@ -46,7 +75,7 @@ function describe(report: Report, options: Options): string[] {
     (one, other) => other.failures - one.failures || Number(!!other.waiting) - Number(!!one.waiting),
   );
   return [
-    `${report.name}: ${report.phase}`,
+    heading,
     ...(stopped ? [`  stopped     (${stopped.code}) ${stopped.problem} ${stopped.remedy}`] : []),
     ...(pausedAt ? [`  paused      since ${pausedAt}. Run \`skep resume ${report.name}\` to go on.`] : []),
     ...(brake
@@ -87,12 +116,13 @@ export function registerStatus(program: Command): void {
     .option("--json", "print the status as JSON")
     .action((name: string | undefined, options: Options, command: Command) =>
       withConnections({ ...settingsOf(command), readOnly: true }, async (connections) => {
-        const { clock, config } = connections.basics;
-        const policies = policiesNamed(config, name);
-        const needs = { clock, state: await connections.state(), source: await connections.metastore("source") };
+        const { clock } = connections.basics;
+        const policies = await connections.policies(name);
         const reports = await Promise.all(
           policies.map(async (policy): Promise<Report> => {
-            const status = await readStatus(needs, policy);
+            const source = await connections.for(policy).metastore("source");
+            const needs = { clock, state: await connections.state(), source };
+            const status = await withLateWrites(needs, policy, await readStatus(needs, policy));
             if (!options.all) return status;
             const marks = await policyState(needs.state, policy.name).lastReplId.all();
             return { ...status, lastReplIds: Object.fromEntries([...marks].sort()) };

@@ -3,12 +3,13 @@ import { cancellation, pause } from "../../../libs/async/signals.ts";
 import type { Policy } from "../../../libs/config/config.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
+import { explainHold } from "../../../libs/operations/holds.ts";
 import { type PolicyStatus, readNotes, readStatus } from "../../../libs/operations/status.ts";
 import { liftStopIfUnmarked } from "../../../libs/operations/stop.ts";
 import { requestWait } from "../../../libs/operations/wait.ts";
 import { Staging } from "../../../libs/staging/staging.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { parseTableName, parseTimeout, policiesCovering, policiesNamed, settingsOf } from "../arguments.ts";
+import { parseTableName, parseTimeout, policiesCovering, settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";
 import { count, formatDuration, print, printJson } from "../output.ts";
 import { showProgress } from "../progress.ts";
@@ -34,6 +35,14 @@ function explainDelay(status: PolicyStatus): string {
     return `${count(status.dirty.length, "name")} still dirty, first ${first.name}: ${first.waiting ?? first.reason}`;
   if (status.progress.bytesPending > 0) return "Copies are pending. Check that an external-table-copier is running.";
   return "Give it longer with --timeout, or see `skep status`.";
+}
+
+/** Before the servers are checked, since the source of one that is failed over may be gone. */
+async function refuseHeld(connections: Connections, policies: Policy[]): Promise<void> {
+  for (const { name } of policies) {
+    const hold = await policyState(await connections.state(), name).hold.get();
+    if (hold) throw explainHold(name, hold);
+  }
 }
 
 /** Or else a wait begun just after `_non_recoverable` was removed would fail before the dump-writer had looked. */
@@ -84,7 +93,10 @@ async function awaitPolicies(
       if (outcome?.status === "rejected") throw outcome.reason;
       if (outcome?.value === undefined) {
         if (interrupted.aborted) throw new SkepError("Interrupted.", "Run it again to go on from here.");
-        const status = await readStatus({ clock, state, source: await connections.metastore("source") }, policy);
+        const status = await readStatus(
+          { clock, state, source: await connections.for(policy).metastore("source") },
+          policy,
+        );
         throw new SkepError(
           `The policy ${name} did not catch up in ${formatDuration(seconds * 1000)}.`,
           explainDelay(status),
@@ -122,7 +134,8 @@ export function registerSyncAndWait(program: Command): void {
     .option("--json", "print the result as JSON")
     .action((name: string | undefined, options: Options, command: Command) =>
       withConnections(settingsOf(command), async (connections) => {
-        const policies = policiesNamed(connections.basics.config, name);
+        const policies = await connections.policies(name);
+        await refuseHeld(connections, policies);
         await awaitPolicies(connections, policies, options, await prepareServices(SERVICES, connections, policies));
       }),
     );
@@ -135,8 +148,8 @@ export function registerSyncAndWait(program: Command): void {
     .addOption(timeout().default(DEFAULT_WAIT_MS, "60s"))
     .option("--json", "print the result as JSON")
     .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), (connections) => {
-        const policies = policiesCovering(policiesNamed(connections.basics.config, name), options.table);
+      withConnections(settingsOf(command), async (connections) => {
+        const policies = policiesCovering(await connections.policies(name), options.table);
         return awaitPolicies(connections, policies, options);
       }),
     );

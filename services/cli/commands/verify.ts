@@ -10,7 +10,7 @@ import { SkepError, UsageError } from "../../../libs/errors/errors.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { readStatus } from "../../../libs/operations/status.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { parseTableName, parseTimeout, policiesCovering, policiesNamed, settingsOf } from "../arguments.ts";
+import { parseTableName, parseTimeout, policiesCovering, settingsOf } from "../arguments.ts";
 import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";
 import { type Connections, withConnections } from "../connections.ts";
 import { count, print, printJson } from "../output.ts";
@@ -153,10 +153,10 @@ export function registerVerify(program: Command): void {
       withConnections(settingsOf(command), async (connections) => {
         if (options.timeout && !options.repair)
           throw new UsageError("--timeout limits the wait for a repair.", "Give --repair too.");
-        const policies = policiesCovering(policiesNamed(connections.basics.config, name), options.table);
-        const needs = await connectForComparison(connections);
+        const policies = policiesCovering(await connections.policies(name), options.table);
         const reports: Report[] = [];
-        for (const policy of policies) reports.push(await verify(connections, needs, policy, options));
+        for (const policy of policies)
+          reports.push(await verify(connections, await connectForComparison(connections, policy), policy, options));
         if (options.json) printJson({ policies: reports });
         else print(reports.flatMap(describe).join("\n"));
         if (!reports.every((report) => isSound(report, report.repair))) process.exitCode = 1;

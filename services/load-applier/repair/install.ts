@@ -1,11 +1,11 @@
 import type { Change } from "../../../libs/messages/change.ts";
 import { MetastoreError } from "../../../libs/metastore/metastore.ts";
-import type { Table } from "../../../libs/metastore/objects.ts";
+import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { partitionNameIn } from "../../../libs/rules/event-effects.ts";
 import { least } from "../../../libs/rules/ids.ts";
 import { bytesOf } from "../../../libs/rules/manifest.ts";
 import { keyOf, nameOf } from "../../../libs/rules/names.ts";
-import { isReplicaOf } from "../../../libs/rules/replica-objects.ts";
+import { INSTALLED, isReplicaOf } from "../../../libs/rules/replica-objects.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../../libs/rules/table-kind.ts";
 import { putConstraints } from "../catalog/constraints.ts";
 import { bringSchemaFiles, tryStatistics } from "../catalog/details.ts";
@@ -13,7 +13,7 @@ import { inOrder } from "../catalog/order.ts";
 import { dropHeldPartitions, homeOf, pairingsOf, writePartitions } from "../catalog/partitions.ts";
 import { type Place, placeOf, targetNameOf } from "../catalog/placement.ts";
 import { claimName } from "../catalog/replicas.ts";
-import { dropReplica, putTable } from "../catalog/tables.ts";
+import { alterReplica, dropReplica, putTable } from "../catalog/tables.ts";
 import type { Work } from "../context.ts";
 import { keepAttributes } from "../files/attributes.ts";
 import type { CompareOptions, Pairing } from "../files/compare.ts";
@@ -146,6 +146,8 @@ async function installOver(work: Work, snapshot: Snapshot, held: Table | undefin
     await seedWriteIds(work, onTarget, writeId);
     await settle(work, onTarget, async () => (await mirrorParts(work, snapshot, place, { intactThrough })).differed);
   }
+  // A new table without partitions is whole as it appears.
+  if (isTransactional && (held || isPartitioned(source))) await announceInstalled(work, onTarget);
   if (held) work.brake.correct(name, bytes);
   else work.brake.growTo(name, bytes);
   if (place && isMirrored(source) && work.policy.preserveAttributes) {
@@ -153,6 +155,16 @@ async function installOver(work: Work, snapshot: Snapshot, held: Table | undefin
       keepAttributes(work, place.root, [...homeOf(source, place), ...pairingsIn(part, place)], "and files"),
     );
   }
+}
+
+/** A snapshot can bring files for write ids that are valid already, and the target logs nothing for those. */
+async function announceInstalled(work: Work, onTarget: TableName): Promise<void> {
+  const held = await work.target.table(onTarget);
+  if (held)
+    await alterReplica(work, held, {
+      ...held,
+      parameters: new Map(held.parameters).set(INSTALLED, work.clock.uniqueName()),
+    });
 }
 
 function bringAllSchemaFiles(work: Work, snapshot: Snapshot): Promise<void> {

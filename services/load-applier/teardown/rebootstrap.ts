@@ -1,6 +1,6 @@
 import type { Policy } from "../../../libs/config/config.ts";
+import { explainHold } from "../../../libs/operations/holds.ts";
 import { findOwnedDatabases, type OwnedDatabase } from "../../../libs/operations/replicas.ts";
-import { explainHold } from "../../../libs/operations/status.ts";
 import { underHold } from "../../../libs/service/hold.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import type { Needs } from "../tenure.ts";

@@ -1,4 +1,5 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
+import { CODES, failureIn } from "../../../libs/errors/codes.ts";
 import type { Change, TableWrite } from "../../../libs/messages/change.ts";
 import type { WriteRecord } from "../../../libs/metastore/metastore.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
@@ -13,6 +14,7 @@ import { claimName } from "../catalog/replicas.ts";
 import type { Work } from "../context.ts";
 import { CopyFailed, FileVanished, NeedsSnapshot } from "../failures.ts";
 import { promote } from "../files/promote.ts";
+import type { Ledger } from "../state/ledger.ts";
 import { SHARED_SCOPE } from "./replays.ts";
 
 const TABLES_AT_ONCE = 8;
@@ -125,6 +127,12 @@ function scopesToEnd({ isCatchingUp, replays }: Work, transaction: bigint, names
     );
 }
 
+/** No snapshot has been tried since, as none can be once the source has died. */
+function hasJustFailedToCopy(ledger: Ledger, name: TableName): boolean {
+  const dirty = ledger.dirty.get(keyOf(name));
+  return dirty?.failures === 0 && failureIn(dirty.reason)?.code === CODES.FILE_SYSTEM_RETRIES_EXHAUSTED.code;
+}
+
 /**
  * Commits or aborts a transaction for those of its tables that are due. A table that fails becomes dirty, and the
  * others turn visible together, unless the failure may be the source's death.
@@ -142,7 +150,7 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
 
   return inFlight(work, { names, keepsWrites: true, isReplay: true }, async () => {
     const spans = change.kind === "CommitTransaction" && spansDirectories(change.writes);
-    let mayBeLost = work.isSourceLost ?? false;
+    let mayBeLost = work.isSourceLost || change.names.some((name) => hasJustFailedToCopy(ledger, name));
     const outcomes = await mapConcurrently(writesTo(change, names), TABLES_AT_ONCE, (write) =>
       deliver(work, transaction, write, spans).catch((error: unknown) => {
         mayBeLost ||= error instanceof CopyFailed || work.signal.aborted;

@@ -45,3 +45,14 @@ export function isListing(call: Call, below: string): boolean {
 export function isRead(call: Call, below: string): boolean {
   return call.query.get("op") === "OPEN" && isBelow(below, call);
 }
+
+/** HDFS keeps a file's id through a rename, and gives a copy another. */
+export async function fileIdsIn(directory: string, except?: string): Promise<number[]> {
+  const entries = (await askHdfs("GET", directory, { op: "LISTSTATUS" })).FileStatuses.FileStatus;
+  const ids: number[] = [];
+  for (const { pathSuffix, type, fileId } of entries) {
+    if (pathSuffix !== except)
+      ids.push(...(type === "FILE" ? [fileId] : await fileIdsIn(`${directory}/${pathSuffix}`)));
+  }
+  return ids;
+}

@@ -15,6 +15,7 @@ export class RecordingProxy {
   calls: Call[] = [];
   /** Each call waits for this before it is passed on. */
   before: ((call: Call) => Promise<unknown>) | undefined;
+  hangsUpOn: ((call: Call) => boolean) | undefined;
 
   private readonly server = createServer(async (incoming, outgoing) => {
     const { url = "", method = "", headers } = incoming;
@@ -22,6 +23,7 @@ export class RecordingProxy {
     const call = { method, path: decodeURIComponent(path), query: new URLSearchParams(query), headers };
     this.calls.push(call);
     await this.before?.(call);
+    if (this.hangsUpOn?.(call)) return void outgoing.destroy();
     // The Host header is kept, since S3's signature covers it.
     const onward = request(this.upstream, { path: url, method, headers }, (answer) =>
       answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers)),

@@ -1,0 +1,169 @@
+import { type Command, Option } from "commander";
+import type { Policy } from "../../../libs/config/config.ts";
+import { readListeners } from "../../../libs/doctor/listener.ts";
+import { SkepError } from "../../../libs/errors/errors.ts";
+import { forgetReplica, policyState } from "../../../libs/state/layout.ts";
+import type { FailoverOptions, FailoverReport } from "../../../libs/switchover/failover.ts";
+import type { Direction } from "../../../libs/switchover/needs.ts";
+import type { Recovery } from "../../../libs/switchover/recovery-points.ts";
+import { onePolicy, parseTimeout, settingsOf } from "../arguments.ts";
+import { listing, withReason } from "../comparing.ts";
+import { type Connections, withConnections } from "../connections.ts";
+import { count, print, printJson } from "../output.ts";
+import { prepareServices, SERVICES } from "../services.ts";
+import { describeChanges, directionOf, servicesFor } from "../switchover.ts";
+
+const PLANNED_TIMEOUT_MS = 10 * 60_000;
+const SOURCE_LOST_TIMEOUT_MS = 30_000;
+
+interface Options {
+  sourceLost?: boolean;
+  dryRun?: boolean;
+  prepare?: boolean;
+  cancel?: boolean;
+  abortWriters?: boolean;
+  force?: boolean;
+  checksums?: boolean;
+  timeout?: number;
+  json?: boolean;
+}
+
+function describeRecovery({ tables, lastKnownEventId, isComplete }: Recovery): string[] {
+  const isShort = ({ doubt, missing }: Recovery["tables"][number]): boolean =>
+    doubt !== null || missing.items.length > 0;
+  return [
+    `  recovered   ${count(tables.filter((table) => !isShort(table)).length, "table")} with every change that is known`,
+    ...listing(
+      "short of something",
+      { items: tables.filter(isShort), more: 0 },
+      ({ name, eventId, at, doubt, missing }) => [
+        `${name}: as of event ${eventId}${at ? `, ${at}` : ""}${doubt ? `, at the least. ${doubt}` : ""}`,
+        ...describeChanges(missing),
+      ],
+    ),
+    `  unknown     whatever the source logged after the event ${lastKnownEventId}${isComplete ? "" : ", and some events before it that are no longer at hand"}`,
+  ];
+}
+
+function describe(report: FailoverReport): string[] {
+  const { policy, state, cutOffEventId, databases, sweptAt, transactions, verification, writtenAfterCutOff, recovery } =
+    report;
+  const headline = {
+    drill: `a failover would promote the target, which stands at the event ${cutOffEventId}. Nothing was changed.`,
+    "cut-off": `the stream is stopped at the event ${cutOffEventId}, and the target is not promoted. Run \`skep failover ${policy}\` to go on, or add --cancel.`,
+    promoted: `the target is promoted as of the event ${cutOffEventId}, and may be written.`,
+  }[state];
+  const ids = (label: string, list: bigint[]): string[] =>
+    list.length > 0 ? [`  ${label.padEnd(11)} source transactions ${list.join(", ")}`] : [];
+  return [
+    `${policy}: ${headline}`,
+    `  databases   ${databases.join(", ")}`,
+    `  swept       ${sweptAt ?? "never"}; files that changed later without an event may not have arrived`,
+    ...ids(state === "drill" ? "open" : "unfinished", transactions.unfinished),
+    ...ids("aborted", transactions.aborted),
+    ...ids("left open", transactions.leftOpen),
+    ...(verification
+      ? [
+          `  verified    ${count(verification.compared.tables, "table")}: ${verification.outcome}`,
+          ...verification.problems.map((problem) => `  problem     ${problem}`),
+          ...listing("differing", verification.findings, ({ name, differences }) => [
+            `${name}: ${differences[0]?.reason}`,
+          ]),
+          ...listing("not replicated", verification.skipped, withReason),
+        ]
+      : []),
+    ...listing(
+      "WRITTEN ON THE SOURCE AFTER THE CUT-OFF, and not on the target",
+      { items: writtenAfterCutOff?.names ?? [], more: 0 },
+      ({ name, changes }) => [name, ...describeChanges(changes)],
+    ),
+    ...(recovery ? describeRecovery(recovery) : []),
+  ];
+}
+
+/** If the state is lost, so is the record of a failback, and the replica may be on the configured source. */
+async function findDirection(connections: Connections, policy: Policy, { dryRun }: Options): Promise<Direction> {
+  const direction = await directionOf(connections, policy);
+  const { state } = direction;
+  const stored = policyState(state, policy.name);
+  if (policy.reversal || (await stored.loadCursor.get())?.sequence || (await stored.failover.get())) return direction;
+  const { isReversedOnRecord, reverseOf } = await import("../../../libs/switchover/failback.ts");
+  // The configured source may be the side that is lost.
+  const reverse = await reverseOf(direction).catch(() => undefined);
+  if (!reverse || !(await isReversedOnRecord(reverse))) return direction;
+  const { externalBaseDir } = reverse.policy;
+  if (!dryRun) await state.commit([...forgetReplica(stored), stored.reversal.set({ externalBaseDir })]);
+  return reverse;
+}
+
+async function failover(connections: Connections, policy: Policy, options: Options): Promise<void> {
+  const { cancelFailover, failOver } = await import("../../../libs/switchover/failover.ts");
+  const direction = await findDirection(connections, policy, options);
+  if (options.cancel) {
+    const isCancelled = await cancelFailover(direction);
+    if (options.json) return printJson({ policy: policy.name, isCancelled });
+    return print(
+      `${policy.name}: ${isCancelled ? "the failover is cancelled, and the stream goes on." : "no failover is under way."}`,
+    );
+  }
+  const isSourceLost = options.sourceLost ?? false;
+  const settings: FailoverOptions = {
+    isSourceLost,
+    until: options.dryRun ? "drill" : options.prepare ? "cut-off" : "promoted",
+    abortsWriters: options.abortWriters ?? false,
+    isForced: options.force ?? false,
+    checksums: options.checksums ?? false,
+    timeoutMs: options.timeout ?? (isSourceLost ? SOURCE_LOST_TIMEOUT_MS : PLANNED_TIMEOUT_MS),
+  };
+  const services = servicesFor(direction, settings, () => prepareServices(SERVICES, connections, [direction.policy]));
+  const report = await failOver(direction, settings, services);
+  if (options.json) printJson(report);
+  else print(...describe(report));
+
+  const { isTransactional, isPlain } = await readListeners((key) => direction.target.setting(key));
+  if (!isTransactional && !isPlain)
+    process.stderr.write(
+      "skep: The target keeps no notification log, which a failback needs. See `skep doctor --reverse` before it is written.\n",
+    );
+  if (report.verification?.outcome === "differs" && report.state !== "promoted") {
+    throw new SkepError(
+      "The two sides differ, so the target is not promoted.",
+      "Mend it with `skep verify --repair`, after --cancel if the stream is stopped; or add --force.",
+    );
+  }
+}
+
+export function registerFailover(program: Command): void {
+  program
+    .command("failover")
+    .description("Stop the stream for good, and make the target writable")
+    .argument("[policy]", "the policy, if there are several")
+    .addOption(
+      new Option("--source-lost", "do without the source: load what is at hand, and report what is not").conflicts([
+        "prepare",
+        "abortWriters",
+        "force",
+        "checksums",
+      ]),
+    )
+    .addOption(new Option("--dry-run", "a drill: check and report, and change nothing").conflicts("prepare"))
+    .option("--prepare", "stop at the cut-off and verify, but do not promote yet")
+    .addOption(
+      new Option("--cancel", "let the stream go on from a cut-off").conflicts(["sourceLost", "dryRun", "prepare"]),
+    )
+    .option("--abort-writers", "abort the source's open transactions in the policy's databases, and do not wait")
+    .option("--force", "go on although tables are behind or differ")
+    .option("--checksums", "verify the content of files too")
+    .addOption(
+      new Option(
+        "--timeout <duration>",
+        "how long to wait for writers and for the target (default: 10m); with --source-lost, for a load that stalls (default: 30s)",
+      ).argParser(parseTimeout),
+    )
+    .option("--json", "print the report as JSON")
+    .action((name: string | undefined, options: Options, command: Command) =>
+      withConnections(settingsOf(command), async (connections) =>
+        failover(connections, onePolicy(await connections.policies(name)), options),
+      ),
+    );
+}

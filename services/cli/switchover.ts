@@ -1,0 +1,86 @@
+import { cancellation } from "../../libs/async/signals.ts";
+import type { Capped } from "../../libs/comparison/capped.ts";
+import type { Policy } from "../../libs/config/config.ts";
+import { SkepError } from "../../libs/errors/errors.ts";
+import { requestWait } from "../../libs/operations/wait.ts";
+import type { Lease } from "../../libs/service/lease.ts";
+import { leases, policyState } from "../../libs/state/layout.ts";
+import type { NameChange } from "../../libs/switchover/changes.ts";
+import type { FailoverOptions, Services } from "../../libs/switchover/failover.ts";
+import type { Direction } from "../../libs/switchover/needs.ts";
+import type { Tenure } from "../load-applier/tenure.ts";
+import type { Connections } from "./connections.ts";
+
+// What `skep failover` and `skep failback` share.
+
+const CHANGES_SHOWN = 5;
+
+/** No metastore is called yet, so either may be gone. */
+export async function directionOf(configured: Connections, policy: Policy): Promise<Direction> {
+  const connections = configured.for(policy);
+  return {
+    ...connections.basics,
+    policy,
+    source: await connections.metastore("source"),
+    target: await connections.metastore("target"),
+    state: await connections.state(),
+    storage: await connections.storage(),
+    bus: await connections.bus(),
+  };
+}
+
+/** The services' part in a failover. `prepare` gives all four, for when they are not running elsewhere. */
+export function servicesFor(
+  direction: Direction,
+  { isSourceLost, timeoutMs }: FailoverOptions,
+  prepare: () => Promise<(stop: AbortSignal) => Promise<void>>,
+): Services {
+  const { policy, state } = direction;
+  const tenureOf = (lease: Lease): Tenure => ({
+    ...direction,
+    lease,
+    stored: policyState(state, policy.name),
+    isSourceLost,
+  });
+  return {
+    async catchUp(signal) {
+      const lease = leases.loadApplier(policy.name);
+      const isServed = ((await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))) !== undefined;
+      const services = isServed ? undefined : await prepare();
+      const [waiting, serving] = [cancellation(signal), cancellation()];
+      const request = await requestWait(direction, { policy: policy.name, table: null, signal: waiting.signal });
+      const running = services?.(serving.signal).finally(() => waiting.abort());
+      running?.catch(() => undefined);
+      const answer = await request.answer().finally(() => {
+        serving.abort();
+        return running;
+      });
+      if (answer === undefined)
+        throw new SkepError(
+          "The target did not catch up in time.",
+          "See `skep status`, or give it longer with --timeout.",
+        );
+    },
+    async drain(lease) {
+      const { drain } = await import("../load-applier/drain.ts");
+      const { runCopier } = await import("../external-table-copier/external-table-copier.ts");
+      await drain(tenureOf(lease), { patienceMs: timeoutMs, runCopier: (stop) => runCopier(direction, stop) });
+    },
+    async closeReplays(lease) {
+      await (await import("../load-applier/drain.ts")).closeReplays(tenureOf(lease));
+    },
+  };
+}
+
+export function describeChanges({ items, more }: Capped<NameChange>): string[] {
+  const rest = Math.max(0, items.length - CHANGES_SHOWN) + more;
+  return [
+    ...items
+      .slice(0, CHANGES_SHOWN)
+      .map(
+        ({ at, eventId, kind, transaction }) =>
+          `  ${at}  event ${eventId}  ${kind}${transaction === undefined ? "" : ` of transaction ${transaction}`}`,
+      ),
+    ...(rest > 0 ? [`  and ${rest} more`] : []),
+  ];
+}
