@@ -1,22 +1,37 @@
 import { defineConfig } from "vitest/config";
 
+/** They purge or garble the source's log, count its events, or need a cleaner that no open transaction holds back. */
+const ALONE = [
+  "contract/metastore",
+  "end-to-end/bad-input",
+  "end-to-end/four-processes",
+  "end-to-end/hidden-commit",
+  "end-to-end/recovery",
+  "end-to-end/stream",
+  "end-to-end/transactions-open",
+  "end-to-end/transactions-repeats",
+  "end-to-end/transactions-sql",
+].map((name) => `test/${name}.test.ts`);
+
+const REAL = { globalSetup: ["test/support/global-setup.ts"], testTimeout: 300_000, hookTimeout: 300_000 };
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 20_000 } },
-      { test: { name: "simulation", include: ["test/simulation/*.test.ts"], testTimeout: 300_000 } },
+      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 20_000, maxWorkers: 2 } },
+      { test: { name: "simulation", include: ["test/simulation/*.test.ts"], testTimeout: 300_000, maxWorkers: 2 } },
+      // Every file shares one sandbox. These mostly wait for it, so they run side by side.
       {
         test: {
+          ...REAL,
           name: "real",
           include: ["test/contract/**/*.test.ts", "test/end-to-end/**/*.test.ts"],
-          globalSetup: ["test/support/global-setup.ts"],
-          // Every file shares one sandbox, whose JVMs need the cores more than a second worker does.
-          fileParallelism: false,
-          testTimeout: 300_000,
-          hookTimeout: 300_000,
+          exclude: ALONE,
+          maxWorkers: 3,
           sequence: { groupOrder: 1 },
         },
       },
+      { test: { ...REAL, name: "real-alone", include: ALONE, fileParallelism: false, sequence: { groupOrder: 2 } } },
     ],
   },
 });

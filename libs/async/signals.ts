@@ -89,3 +89,24 @@ export function untilAborted(signal: AbortSignal): Promise<void> {
     else signal.addEventListener("abort", () => resolve(), { once: true });
   });
 }
+
+/**
+ * Does `work` while `services`, if given, run beside it, and then stops them. If they fail first, the work's signal is
+ * aborted, and their failure is the one that is thrown.
+ */
+export async function whileRunning<Result>(
+  services: ((stop: AbortSignal) => Promise<void>) | undefined,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const [working, serving] = [cancellation(signal), cancellation()];
+  const running = services?.(serving.signal).finally(() => working.abort());
+  running?.catch(() => undefined);
+  try {
+    return await work(working.signal);
+  } finally {
+    working.abort();
+    serving.abort();
+    await running;
+  }
+}

@@ -69,3 +69,8 @@ export function explainFailover(
   };
   return { detail: details[state], command: state === "promoted" ? back : `skep status ${policy}` };
 }
+
+/** Whether a service has the lease, or stands by for it during a hold. */
+export async function isRunning(state: State, lease: string): Promise<boolean> {
+  return ((await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))) !== undefined;
+}

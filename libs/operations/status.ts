@@ -19,7 +19,7 @@ import {
   type Verification,
 } from "../state/layout.ts";
 import type { State } from "../state/state.ts";
-import { explainHold, type FailoverStatus, failoverStatusOf } from "./holds.ts";
+import { explainHold, type FailoverStatus, failoverStatusOf, isRunning } from "./holds.ts";
 
 export type Phase = "not-started" | "bootstrap" | "incremental" | "paused" | "failed-over" | "stopped";
 
@@ -145,8 +145,8 @@ export async function readStatus(
   }
 
   const names = [leases.tailer(identity ?? ""), leases.dumpWriter(policy), leases.loadApplier(policy)];
-  const [tailer, dumpWriter, loadApplier] = await Promise.all(
-    names.map(async (lease) => (await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))),
+  const [tailer = false, dumpWriter = false, loadApplier = false] = await Promise.all(
+    names.map((lease) => isRunning(state, lease)),
   );
   for (const lease of failover ? [] : names) problems.push(...[(await troubles(state).get(lease)) ?? []].flat());
   const tailed = await tailerCursor(state, identity ?? "").get();
@@ -165,11 +165,7 @@ export async function readStatus(
       dumped: dump?.eventId ?? null,
       loaded: load?.eventId ?? null,
     },
-    running: {
-      tailer: tailer !== undefined,
-      dumpWriter: dumpWriter !== undefined,
-      loadApplier: loadApplier !== undefined,
-    },
+    running: { tailer, dumpWriter, loadApplier },
     openTransactions: [...(await stored.replays.all()).keys()],
     progress: (await stored.progress.get()) ?? NO_PROGRESS,
     listings: (await stored.listings.get()) ?? { made: 0, skipped: 0 },

@@ -1,7 +1,8 @@
-import { cancellation } from "../../libs/async/signals.ts";
+import { whileRunning } from "../../libs/async/signals.ts";
 import type { Capped } from "../../libs/comparison/capped.ts";
 import type { Policy } from "../../libs/config/config.ts";
 import { SkepError } from "../../libs/errors/errors.ts";
+import { isRunning } from "../../libs/operations/holds.ts";
 import { requestWait } from "../../libs/operations/wait.ts";
 import type { Lease } from "../../libs/service/lease.ts";
 import { leases, policyState } from "../../libs/state/layout.ts";
@@ -44,17 +45,10 @@ export function servicesFor(
   });
   return {
     async catchUp(signal) {
-      const lease = leases.loadApplier(policy.name);
-      const isServed = ((await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))) !== undefined;
-      const services = isServed ? undefined : await prepare();
-      const [waiting, serving] = [cancellation(signal), cancellation()];
-      const request = await requestWait(direction, { policy: policy.name, table: null, signal: waiting.signal });
-      const running = services?.(serving.signal).finally(() => waiting.abort());
-      running?.catch(() => undefined);
-      const answer = await request.answer().finally(() => {
-        serving.abort();
-        return running;
-      });
+      const services = (await isRunning(state, leases.loadApplier(policy.name))) ? undefined : await prepare();
+      const answer = await whileRunning(services, signal, async (waiting) =>
+        (await requestWait(direction, { policy: policy.name, table: null, signal: waiting })).answer(),
+      );
       if (answer === undefined)
         throw new SkepError(
           "The target did not catch up in time.",

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { TestProject } from "vitest/node";
-import { readSandbox, type SandboxOptions, startSandbox } from "../../libs/sandbox/sandbox.ts";
+import { readSandbox, type SandboxInfo, type SandboxOptions, startSandbox } from "../../libs/sandbox/sandbox.ts";
 import type {} from "./sandbox.ts";
 
 const DOCKER_SOCKET = "/var/run/docker.sock";
@@ -10,19 +10,30 @@ const REDIS_IMAGE = "redis:7.4-alpine";
 
 type Stop = () => Promise<unknown>;
 
+interface Servers {
+  info: SandboxInfo;
+  stop(): Promise<void>;
+}
+
+/** Each project loads this file anew, and all must have the same sandbox. */
+const shared = globalThis as { skepServers?: Promise<Servers> };
+
 /** Gives the tests their servers. One that cannot be started fails the run: no test is skipped for want of it. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   // Every test gives the AWS SDK its keys. Should one forget, the SDK must not ask the machine for its role.
   process.env.AWS_EC2_METADATA_DISABLED = "true";
+  shared.skepServers ??= startServers();
+  const { info, stop } = await shared.skepServers;
+  project.provide("sandbox", info);
+  return stop;
+}
+
+async function startServers(): Promise<Servers> {
   const stops: Stop[] = [];
   const teardown = async (): Promise<void> => {
-    for (const stop of stops.toReversed()) await stop();
+    for (const stop of stops.splice(0).reverse()) await stop();
   };
-
-  if (process.env.SKEP_SANDBOX_DIR) {
-    project.provide("sandbox", await readSandbox(process.env.SKEP_SANDBOX_DIR));
-    return teardown;
-  }
+  if (process.env.SKEP_SANDBOX_DIR) return { info: await readSandbox(process.env.SKEP_SANDBOX_DIR), stop: teardown };
   try {
     const containers = process.env.DOCKER_HOST || existsSync(DOCKER_SOCKET) ? await startContainers(stops) : {};
     const { info, stop } = await startSandbox({
@@ -33,8 +44,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
       onProgress: (line) => process.stderr.write(`sandbox: ${line}\n`),
     });
     stops.push(stop);
-    project.provide("sandbox", info);
-    return teardown;
+    return { info, stop: teardown };
   } catch (error) {
     await teardown();
     throw error;

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
+import { isRunning } from "../../../libs/operations/holds.ts";
 import { leases } from "../../../libs/state/layout.ts";
 import { onePolicy, settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";
@@ -32,9 +33,7 @@ async function rebootstrap(connections: Connections, policy: Policy, options: Op
   const [state, storage] = [await connections.state(), await connections.storage()];
   await checkStorage(config, [policy], storage);
   const needs = { ...connections.basics, state, storage, target, bus: await connections.bus() };
-  const isRunning = async (lease: string): Promise<boolean> =>
-    ((await state.holderOf(lease)) ?? (await state.holderOf(leases.held(lease)))) !== undefined;
-  const wasRunning = await isRunning(leases.loadApplier(policy.name));
+  const wasRunning = await isRunning(state, leases.loadApplier(policy.name));
   const dropped = await rebootstrapPolicy(needs, policy, onSource, options.keepExternalFiles ?? false);
 
   const databases = dropped.map(({ name, tables }) => ({ name, tables }));

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { cancellation } from "../../../libs/async/signals.ts";
+import { whileRunning } from "../../../libs/async/signals.ts";
 import type { Finding } from "../../../libs/comparison/findings.ts";
 import { awaitRepair, type RepairReport, requestRepair } from "../../../libs/comparison/repair.ts";
 import type { Needs } from "../../../libs/comparison/sides.ts";
@@ -39,18 +39,14 @@ async function repair(
   const services = isServed ? undefined : await prepareServices(SERVICES, connections, [policy]);
   await requestRepair(needs, policy, drifts);
   const interrupted = untilSignal();
-  const [waiting, serving] = [cancellation(interrupted), cancellation()];
-  const running = services?.(serving.signal).finally(() => waiting.abort());
-  running?.catch(() => undefined);
   try {
     const { checksums = false, timeout: timeoutMs } = options;
-    return await awaitRepair(needs, policy, drifts, { signal: waiting.signal, checksums, timeoutMs });
+    return await whileRunning(services, interrupted, (signal) =>
+      awaitRepair(needs, policy, drifts, { signal, checksums, timeoutMs }),
+    );
   } catch (error) {
     if (!interrupted.aborted) throw error;
     throw new SkepError("Interrupted.", "The repair has been asked for, and goes on when the services run.");
-  } finally {
-    serving.abort();
-    await running;
   }
 }
 
