@@ -28,6 +28,9 @@ afterAll(() => void redis.kill());
 
 function configure(password = SECRETS.password, settings: object = {}): void {
   skep.configure(NO_SWEEPS, {
+    // One of the secrets is Redis's, so this runs on servers even where the other tests are embedded.
+    storeDir: undefined,
+    kafka: { brokers: hive.info.kafkaBrokers },
     redis: { url: `redis://:${password}@127.0.0.1:${redisPort}` },
     http: { listen: "127.0.0.1:0", token: SECRETS.token },
     ...settings,

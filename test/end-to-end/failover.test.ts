@@ -9,7 +9,8 @@ import { fileIdsIn } from "./support/hdfs.ts";
 import { follow } from "./support/runbook.ts";
 
 const ACID = "stored as orc tblproperties ('transactional'='true')";
-const succeeds = (command: string, outcome: Outcome) => expect(outcome, command).toMatchObject({ code: 0 });
+const succeeds = (command: string, outcome: Outcome) =>
+  expect(outcome.code, `${command}: ${outcome.stdout}${outcome.stderr}`).toBe(0);
 
 test("a planned failover, a failback and a second failover keep the rows equal, and copy only what changed", async () => {
   const { skep, database, name, sql } = await deploy();

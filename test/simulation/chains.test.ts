@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cancellation } from "../../libs/async/signals.ts";
+import { whileRunning } from "../../libs/async/signals.ts";
 import type { Policy } from "../../libs/config/config.ts";
 import { requestWait } from "../../libs/operations/wait.ts";
 import { reversedNeeds } from "../../libs/rules/direction.ts";
@@ -39,12 +39,10 @@ async function withSecondDeployment(
     state: createMemoryState(sites.clock),
   };
   const second = { ...onward, ...make(sites, onward) };
-  const stop = cancellation();
-  const running = Promise.all([sites.serve(stop.signal), runServices(second, stop.signal)]);
+  const services = async (stop: AbortSignal) =>
+    void (await Promise.all([sites.serve(stop), runServices(second, stop)]));
   let isOver = false;
-  const played = story(sites, second, random).finally(async () => {
-    stop.abort();
-    await running;
+  const played = whileRunning(services, forever, () => story(sites, second, random)).finally(() => {
     isOver = true;
   });
   played.catch(() => undefined);
