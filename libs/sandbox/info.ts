@@ -2,6 +2,11 @@ export type Side = "source" | "target";
 
 export const SIDES: readonly Side[] = ["source", "target"];
 
+export const OLDER_VERSIONS = ["2.3", "3.1"] as const;
+export const NEWEST_VERSION = "4.2";
+export type OlderVersion = (typeof OLDER_VERSIONS)[number];
+export type HiveVersion = OlderVersion | typeof NEWEST_VERSION;
+
 export interface SandboxOptions {
   /** New, empty, or left by an earlier sandbox, whose data is deleted. By default a temporary directory. */
   directory?: string;
@@ -11,6 +16,8 @@ export interface SandboxOptions {
   postgres?: boolean;
   /** Also start MinIO, and let both warehouses keep tables there. */
   s3?: boolean;
+  /** The sides that are to run an older Hive. Those are on Derby and the local disk, whatever else is asked for. */
+  versions?: Partial<Record<Side, HiveVersion>>;
   /** Outlive this process, until `stopSandbox`. */
   detached?: boolean;
   /** Use this Kafka, and start none. */
@@ -23,17 +30,30 @@ export interface SandboxOptions {
 /** Where the servers of a running sandbox are. Plain data, so it can be stored and sent to other processes. */
 export interface SandboxInfo {
   directory: string;
+  /** A side that is left out runs the newest. */
+  versions?: Partial<Record<Side, HiveVersion>>;
   /** `thrift://` URIs. */
   metastores: Record<Side, string>;
   sqlPorts: Record<Side, number>;
+  /** Where a failed statement's details are, if not in `logs/SIDE-sql.log`. */
+  sqlLogs?: Partial<Record<Side, string>>;
   /** The URI under which a side keeps `managed/`, `external/` and `cm/`. It has no trailing slash. */
   roots: Record<Side, string>;
   kafkaBrokers: string[];
   redisUrl: string;
   hdfs?: HdfsInfo;
   s3?: S3Info;
-  /** The metastores' own databases, as `postgresql://` URLs, if they are in PostgreSQL. */
+  /** The metastores' own databases, as `postgresql://` URLs, if they are in PostgreSQL. An older Hive's is "". */
   postgres?: Record<Side, string>;
+}
+
+/** One side of a sandbox. */
+export interface WarehouseInfo {
+  version: HiveVersion;
+  metastore: string;
+  sqlPort: number;
+  sqlLog: string;
+  root: string;
 }
 
 export interface HdfsInfo {

@@ -1,8 +1,9 @@
-import type { S3Info, SandboxOptions, Side } from "./info.ts";
+import { NEWEST_VERSION, type S3Info, type SandboxOptions, SIDES, type Side } from "./info.ts";
 import type { Database, Starter } from "./servers/context.ts";
 import { createDerbyDatabase, derbyTemplate } from "./servers/derby.ts";
 import { startKafka } from "./servers/kafka.ts";
 import { startMinio } from "./servers/minio.ts";
+import { installOlderHive, type WarehouseStarter } from "./servers/older-hive.ts";
 import { startPostgres } from "./servers/postgres.ts";
 import { startRedis } from "./servers/redis.ts";
 import { compileSqlServer } from "./servers/sql-server.ts";
@@ -16,8 +17,10 @@ export interface Parts {
   sqlServer: JavaRuntime;
   redis: Starter<string>;
   kafka: Starter<string[]>;
-  databases: Starter<Record<Side, Database>>;
+  /** Gives what makes the database of a side that runs the newest Hive. */
+  databases: Starter<(side: Side) => Promise<Database>>;
   s3: Starter<S3Info | undefined>;
+  older: Partial<Record<Side, WarehouseStarter>>;
 }
 
 /** Programs come before jars, so that a missing one is reported before the long download. */
@@ -26,12 +29,13 @@ export async function install(options: SandboxOptions, onProgress: Progress): Pr
   const redis = await installRedis(options.redisUrl, onProgress);
   const postgres = options.postgres ? await findPostgres(onProgress) : undefined;
   const minio = options.s3 ? await findMinio(onProgress) : undefined;
+  const older = await installOlder(options, onProgress);
   const hive = await fetchHive(java, onProgress);
   const kafka = await installKafka(options.kafkaBrokers, java, onProgress);
   const sqlServer = await compileSqlServer(hive);
   const databases: Parts["databases"] =
-    postgres === undefined ? await installDerby(hive, onProgress) : (context) => startPostgres(context, postgres, hive);
-  if (minio === undefined) return { hive, sqlServer, redis, kafka, databases, s3: async () => undefined };
+    postgres === undefined ? await installDerby(hive, onProgress) : inPostgres(postgres, hive);
+  if (minio === undefined) return { hive, sqlServer, redis, kafka, databases, older, s3: async () => undefined };
   const s3Client = await fetchS3Client(java, onProgress);
   return {
     hive: { ...hive, classPath: [...hive.classPath, s3Client] },
@@ -39,8 +43,18 @@ export async function install(options: SandboxOptions, onProgress: Progress): Pr
     redis,
     kafka,
     databases,
+    older,
     s3: (context) => startMinio(context, minio),
   };
+}
+
+async function installOlder({ versions }: SandboxOptions, onProgress: Progress): Promise<Parts["older"]> {
+  const older: Parts["older"] = {};
+  for (const side of SIDES) {
+    const version = versions?.[side] ?? NEWEST_VERSION;
+    if (version !== NEWEST_VERSION) older[side] = await installOlderHive(version, onProgress);
+  }
+  return older;
 }
 
 async function installRedis(given: string | undefined, onProgress: Progress): Promise<Parts["redis"]> {
@@ -57,8 +71,12 @@ async function installKafka(given: string[] | undefined, java: string, onProgres
 
 async function installDerby(hive: HiveRuntime, onProgress: Progress): Promise<Parts["databases"]> {
   const template = await derbyTemplate(hive, onProgress);
-  return async (context) => ({
-    source: await createDerbyDatabase(context, template, "source"),
-    target: await createDerbyDatabase(context, template, "target"),
-  });
+  return async (context) => (side) => createDerbyDatabase(context, template, side);
+}
+
+function inPostgres(programs: string, hive: HiveRuntime): Parts["databases"] {
+  return async (context) => {
+    const databases = await startPostgres(context, programs, hive);
+    return async (side) => databases[side];
+  };
 }

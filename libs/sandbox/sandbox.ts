@@ -1,6 +1,6 @@
 import { SkepError } from "../errors/errors.ts";
 import { SandboxDirectory } from "./directory.ts";
-import { forBothSides, type SandboxInfo, type SandboxOptions, type Side } from "./info.ts";
+import { forBothSides, NEWEST_VERSION, type SandboxInfo, type SandboxOptions, type Side, type WarehouseInfo } from "./info.ts";
 import { install, type Parts } from "./install.ts";
 import { launch } from "./launch.ts";
 import { freePort } from "./ports.ts";
@@ -98,13 +98,26 @@ async function startServers(
   const databases = parts.databases(context);
   const minio = parts.s3(context);
 
-  const startSide = async (side: Side): Promise<{ warehouse: Warehouse; sqlPort: number }> => {
-    const [storage, { [side]: database }, s3, port] = await Promise.all([hdfs, databases, minio, freePort()]);
+  const startSide = async (side: Side): Promise<WarehouseInfo & { postgres?: string }> => {
+    const [storage, databaseOf, s3, port] = await Promise.all([hdfs, databases, minio, freePort()]);
+    const older = await parts.older[side]?.(context, side);
+    if (older) {
+      onProgress(`The ${side} is up, on Hive ${older.version}`);
+      return older;
+    }
+    const database = await databaseOf(side);
     const root = `${storage?.uri ?? `file://${path}`}/${side}`;
     const warehouse: Warehouse = { name: side, root, port, database, s3, notifications: true };
     await startMetastore(context, parts.hive, warehouse);
     onProgress(`The ${side} metastore is up`);
-    return { warehouse, sqlPort: await startSqlServer(context, parts.sqlServer, warehouse) };
+    return {
+      version: NEWEST_VERSION,
+      metastore: metastoreUri(warehouse),
+      sqlPort: await startSqlServer(context, parts.sqlServer, warehouse),
+      sqlLog: `${context.directory.logs}/${side}-sql.log`,
+      root,
+      postgres: database.serverUrl,
+    };
   };
   const [redisUrl, kafkaBrokers, source, target] = await Promise.all([
     parts.redis(context),
@@ -115,16 +128,18 @@ async function startServers(
 
   const s3 = await minio;
   const sides = { source, target };
-  const postgres = forBothSides((side) => sides[side].warehouse.database.serverUrl ?? "");
+  const postgres = forBothSides((side) => sides[side].postgres ?? "");
   return {
     directory: path,
-    metastores: forBothSides((side) => metastoreUri(sides[side].warehouse)),
+    versions: forBothSides((side) => sides[side].version),
+    metastores: forBothSides((side) => sides[side].metastore),
     sqlPorts: forBothSides((side) => sides[side].sqlPort),
-    roots: forBothSides((side) => sides[side].warehouse.root),
+    sqlLogs: forBothSides((side) => sides[side].sqlLog),
+    roots: forBothSides((side) => sides[side].root),
     kafkaBrokers,
     redisUrl,
     ...(hdfs && { hdfs: await hdfs }),
     ...(s3 && { s3 }),
-    ...(postgres.source !== "" && { postgres }),
+    ...((postgres.source || postgres.target) && { postgres }),
   };
 }

@@ -7,7 +7,7 @@ import { splitStatements } from "./statements.ts";
 export const DEFAULT_SQL_TIMEOUT_MS = 240_000;
 const QUOTED_STATEMENT_LENGTH = 200;
 
-// The frames are described in java/SqlServer.java.
+// The frames are described in java/SqlConnection.java.
 const HEADER_BYTES = 5;
 const STATEMENT = "S";
 const ROW = "R";
@@ -35,7 +35,7 @@ export async function runSql(
   const rows: string[] = [];
   let completed = 0;
   const current = (): string => abbreviate(statements[Math.min(completed, statements.length - 1)] ?? "");
-  const log = `${info.directory}/logs/${side}-sql.log`;
+  const log = info.sqlLogs?.[side] ?? `${info.directory}/logs/${side}-sql.log`;
 
   const socket = connect(info.sqlPorts[side], LOOPBACK);
   const timer = setTimeout(() => {

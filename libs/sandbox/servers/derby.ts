@@ -1,14 +1,18 @@
 import { cp, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { cached, fingerprint, type Progress } from "../tools/cache.ts";
-import type { HiveRuntime } from "../tools/jars.ts";
+import type { HiveRuntime, JavaRuntime } from "../tools/jars.ts";
 import type { Context, Database } from "./context.ts";
 import { javaCommand } from "./jvm.ts";
 import { schemaScript } from "./schema.ts";
 
 /** The path of an empty metastore database to copy, which is much quicker than running the schema script. */
 export async function derbyTemplate(hive: HiveRuntime, onProgress: Progress): Promise<string> {
-  const script = `CONNECT 'jdbc:derby:database;create=true';\n${await schemaScript(hive, "derby")}`;
+  return derbyTemplateFrom(hive, await schemaScript(hive, "derby"), onProgress);
+}
+
+export async function derbyTemplateFrom(hive: JavaRuntime, schema: string, onProgress: Progress): Promise<string> {
+  const script = `CONNECT 'jdbc:derby:database;create=true';\n${schema}`;
   const entry = await cached(`derby-${fingerprint(script, ...hive.classPath)}`, async (home, supervisor) => {
     onProgress("Creating the metastore's schema");
     await writeFile(join(home, "schema.sql"), script);

@@ -82,6 +82,11 @@ export function metastoreUri(warehouse: Warehouse): string {
 
 /** `home` is a local directory for temporary files. */
 export function hiveSettings(warehouse: Warehouse, home: string): Settings {
+  return { ...sharedSettings(warehouse, home), ...TRANSACTIONS, ...QUERIES };
+}
+
+/** Those that are the same in every version. */
+export function sharedSettings(warehouse: Warehouse, home: string): Settings {
   const { root, database } = warehouse;
   return {
     "javax.jdo.option.ConnectionURL": database.url,
@@ -114,7 +119,5 @@ export function hiveSettings(warehouse: Warehouse, home: string): Settings {
 
     ...HDFS_CLIENT_SETTINGS,
     ...(warehouse.s3 && s3ClientSettings(warehouse.s3, home)),
-    ...TRANSACTIONS,
-    ...QUERIES,
   };
 }

@@ -1,6 +1,9 @@
 import { writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { readFile } from "node:fs/promises";
+import { delimiter, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { Command } from "../supervisor.ts";
+import { cached, fingerprint } from "../tools/cache.ts";
 import type { JavaRuntime } from "../tools/jars.ts";
 
 export type Settings = Record<string, string | number | boolean>;
@@ -38,7 +41,7 @@ export interface JavaProgram {
   /** Its working directory. It comes first on the class path, where Hive and Hadoop look for their settings. */
   home: string;
   heapMegabytes: number;
-  /** The main class and its arguments. */
+  /** The main class and its arguments, after any more options for the JVM. */
   main: string[];
 }
 
@@ -62,12 +65,29 @@ export function javaCommand({ name, runtime, home, heapMegabytes, main }: JavaPr
       `-Djava.io.tmpdir=${home}`,
       "-Djava.net.preferIPv4Stack=true",
       `-Dlog4j.configurationFile=${logging}`,
-      ...OPENED_PACKAGES.map((name) => `--add-opens=${name}=ALL-UNNAMED`),
-      "--class-path",
+      ...(runtime.isJava8 ? [] : OPENED_PACKAGES.map((name) => `--add-opens=${name}=ALL-UNNAMED`)),
+      "-classpath",
       [home, ...runtime.classPath].join(delimiter),
       ...main,
     ],
   };
+}
+
+/** The runtime, with these classes from `java/` ahead of its own. */
+export async function compileJava(name: string, runtime: JavaRuntime, classNames: string[]): Promise<JavaRuntime> {
+  const { java, classPath, isJava8 } = runtime;
+  const sources = classNames.map((one) => fileURLToPath(new URL(`../java/${one}.java`, import.meta.url)));
+  const texts = await Promise.all(sources.map((source) => readFile(source, "utf8")));
+  const classes = await cached(`${name}-${fingerprint(...texts, ...classPath)}`, (directory, supervisor) =>
+    supervisor.run({
+      name: `compile-${name}`,
+      argv: [
+        ...[join(dirname(java), "javac"), ...(isJava8 ? [] : ["--release", "21"]), "-proc:none"],
+        ...["-classpath", classPath.join(delimiter), "-d", directory, ...sources],
+      ],
+    }),
+  );
+  return { java, isJava8, classPath: [classes, ...classPath] };
 }
 
 export function asProperties(settings: Settings): string {

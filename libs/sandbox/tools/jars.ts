@@ -14,6 +14,8 @@ export type DatabaseKind = "derby" | "postgres";
 export interface JavaRuntime {
   java: string;
   classPath: string[];
+  /** It knows no modules, nor the options for them. */
+  isJava8?: boolean;
 }
 
 export interface HiveRuntime extends JavaRuntime {
@@ -21,19 +23,38 @@ export interface HiveRuntime extends JavaRuntime {
   schemaScripts: Record<DatabaseKind, string>;
 }
 
+export interface OlderHiveRuntime extends JavaRuntime {
+  /** Holds Hive's Derby scripts for every release. */
+  schemaDirectory: string;
+}
+
 export async function fetchHive(java: string, onProgress: Progress): Promise<HiveRuntime> {
   const scriptOf = (kind: DatabaseKind): string => `${SCHEMA_SCRIPTS}/${kind}/hive-schema-4.0.0.${kind}.sql`;
-  const directory = await fetchJars("hive", java, onProgress, async (directory, supervisor) => {
-    const archive = join(directory, "lib", SCHEMA_ARCHIVE);
-    const argv = ["tar", "-xzf", archive, scriptOf("derby"), scriptOf("postgres")];
-    await supervisor.run({ name: "unpack-schema", argv, cwd: directory });
-    await rm(archive);
-  });
+  const finish = unpackSchema(scriptOf("derby"), scriptOf("postgres"));
+  const directory = await fetchJars("hive", java, onProgress, { finish });
   return {
     java,
     // Other jars repeat classes of hive-exec, and a wildcard expands in no fixed order.
     classPath: [join(directory, "lib", "hive-exec-4.2.0.jar"), join(directory, "lib", "*")],
     schemaScripts: { derby: join(directory, scriptOf("derby")), postgres: join(directory, scriptOf("postgres")) },
+  };
+}
+
+export async function fetchOlderHive(
+  versions: { hive: string; hadoop: string },
+  java: string,
+  onProgress: Progress,
+): Promise<OlderHiveRuntime> {
+  const directory = await fetchJars(`hive-${versions.hive}`, java, onProgress, {
+    pomName: "older-hive",
+    properties: [`-Dhive.version=${versions.hive}`, `-Dhadoop.version=${versions.hadoop}`],
+    finish: unpackSchema(`${SCHEMA_SCRIPTS}/derby`),
+  });
+  return {
+    java,
+    isJava8: true,
+    classPath: [join(directory, "lib", `hive-exec-${versions.hive}.jar`), join(directory, "lib", "*")],
+    schemaDirectory: join(directory, SCHEMA_SCRIPTS, "derby"),
   };
 }
 
@@ -46,21 +67,31 @@ export async function fetchS3Client(java: string, onProgress: Progress): Promise
   return join(await fetchJars("s3a", java, onProgress), "lib", "*");
 }
 
+type Finish = (directory: string, supervisor: Supervisor) => Promise<void>;
+
+function unpackSchema(...members: string[]): Finish {
+  return async (directory, supervisor) => {
+    const archive = join(directory, "lib", SCHEMA_ARCHIVE);
+    await supervisor.run({ name: "unpack-schema", argv: ["tar", "-xzf", archive, ...members], cwd: directory });
+    await rm(archive);
+  };
+}
+
 async function fetchJars(
   name: string,
   java: string,
   onProgress: Progress,
-  finish?: (directory: string, supervisor: Supervisor) => Promise<void>,
+  { pomName = name, properties = [], finish }: { pomName?: string; properties?: string[]; finish?: Finish } = {},
 ): Promise<string> {
-  const pom = await readFile(new URL(`../java/${name}.pom.xml`, import.meta.url), "utf8");
-  return cached(`${name}-${fingerprint(pom)}`, async (directory, supervisor) => {
+  const pom = await readFile(new URL(`../java/${pomName}.pom.xml`, import.meta.url), "utf8");
+  return cached(`${name}-${fingerprint(pom, ...properties)}`, async (directory, supervisor) => {
     const maven = await findMaven(onProgress);
     onProgress(`Downloading the jars for ${name} with Maven; the first time takes a few minutes`);
     await writeFile(join(directory, "pom.xml"), pom);
     await supervisor.run({
       name: `download-${name}`,
       argv: [
-        ...[maven, "--batch-mode", "dependency:copy-dependencies"],
+        ...[maven, "--batch-mode", "dependency:copy-dependencies", ...properties],
         // Maven 3.9 then reads poms in parallel and locks its repository; older ones ignore these.
         ...["-Daether.dependencyCollector.impl=bf", "-Daether.syncContext.named.factory=file-lock"],
         "-Daether.syncContext.named.nameMapper=file-gav",

@@ -23,25 +23,41 @@ interface Program {
 
 /** The path of `java` in a JDK that can run Hive. */
 export async function findJava(onProgress: Progress): Promise<string> {
-  const directories = (): string[] => [
-    ...(process.env.JAVA_HOME ? [join(process.env.JAVA_HOME, "bin")] : []),
-    ...searchPath(),
-    ...installations("/usr/lib/jvm", "bin"),
-    ...installations("/Library/Java/JavaVirtualMachines", "Contents/Home/bin"),
-  ];
   const java: Program = {
     title: `A JDK of Java ${OLDEST_JAVA} or newer`,
     executable: "java",
     condaPackage: `openjdk=${OLDEST_JAVA}`,
     remedy: "Install one and set JAVA_HOME",
-    directories,
+    directories: javaDirectories,
     isFit: (path) => jdkVersion(path) >= OLDEST_JAVA,
   };
   const isKnown = (path: string): boolean => {
     const version = jdkVersion(path);
     return version >= OLDEST_JAVA && version <= NEWEST_KNOWN_JAVA;
   };
-  return locate("java", directories(), isKnown) ?? find(java, onProgress);
+  return locate("java", javaDirectories(), isKnown) ?? find(java, onProgress);
+}
+
+/** The path of `java` in a JDK of Java 8, the only one that Hive 2.3 and 3.1 run on. */
+export function findJava8(onProgress: Progress): Promise<string> {
+  const java: Program = {
+    title: "A JDK of Java 8",
+    executable: "java",
+    condaPackage: "openjdk=8",
+    remedy: "Install one in the system's JDK folder, or at the end of the PATH",
+    directories: javaDirectories,
+    isFit: (path) => jdkVersion(path) === 1,
+  };
+  return find(java, onProgress);
+}
+
+function javaDirectories(): string[] {
+  return [
+    ...(process.env.JAVA_HOME ? [join(process.env.JAVA_HOME, "bin")] : []),
+    ...searchPath(),
+    ...installations("/usr/lib/jvm", "bin"),
+    ...installations("/Library/Java/JavaVirtualMachines", "Contents/Home/bin"),
+  ];
 }
 
 /** Whether a launcher script such as Maven's would find a Java, of any version, by itself. */

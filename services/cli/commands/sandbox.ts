@@ -6,7 +6,7 @@ import { stringify } from "yaml";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { sandboxConfig } from "../../../libs/sandbox/config.ts";
 import { CONFIG_FILE } from "../../../libs/sandbox/directory.ts";
-import { type SandboxInfo, SIDES, type Side } from "../../../libs/sandbox/info.ts";
+import { type HiveVersion, NEWEST_VERSION, OLDER_VERSIONS, type SandboxInfo, SIDES, type Side } from "../../../libs/sandbox/info.ts";
 import { readSandbox, startSandbox, stopSandbox } from "../../../libs/sandbox/sandbox.ts";
 import { DEFAULT_SQL_TIMEOUT_MS, runSql } from "../../../libs/sandbox/sql.ts";
 import { cacheDirectory } from "../../../libs/sandbox/tools/cache.ts";
@@ -18,6 +18,8 @@ interface UpOptions {
   hdfs?: boolean;
   postgres?: boolean;
   s3?: boolean;
+  sourceVersion: HiveVersion;
+  targetVersion: HiveVersion;
   json?: boolean;
 }
 
@@ -32,6 +34,8 @@ export function registerSandbox(program: Command): void {
     .option("--hdfs", "keep the tables on HDFS, not on the local disk")
     .option("--postgres", "keep the metadata in PostgreSQL, not in Derby")
     .option("--s3", "also start MinIO, for tables with s3a:// locations")
+    .addOption(versionOption("source", [...OLDER_VERSIONS, NEWEST_VERSION]))
+    .addOption(versionOption("target", ["3.1", NEWEST_VERSION]))
     .addOption(directoryOption())
     .option("--json", "print the addresses as JSON")
     .action(up);
@@ -48,9 +52,16 @@ export function registerSandbox(program: Command): void {
   sandbox.command("down").description("Stop the sandbox and delete its data").addOption(directoryOption()).action(down);
 }
 
-async function up({ dir, hdfs, postgres, s3, json }: UpOptions): Promise<void> {
+async function up({ dir, hdfs, postgres, s3, sourceVersion, targetVersion, json }: UpOptions): Promise<void> {
+  if (sourceVersion === NEWEST_VERSION && targetVersion !== NEWEST_VERSION) {
+    throw new UsageError(
+      `Skep does not replicate from Hive ${sourceVersion} to Hive ${targetVersion}.`,
+      `Add --source-version ${OLDER_VERSIONS.join(" or ")}.`,
+    );
+  }
+  const versions = { source: sourceVersion, target: targetVersion };
   const onProgress = (line: string): void => void process.stderr.write(`${line}\n`);
-  const { info } = await startSandbox({ directory: dir, hdfs, postgres, s3, detached: true, onProgress });
+  const { info } = await startSandbox({ directory: dir, hdfs, postgres, s3, versions, detached: true, onProgress });
   const config = join(info.directory, CONFIG_FILE);
   await writeFile(config, stringify(sandboxConfig(info)));
   process.stdout.write(`${json ? JSON.stringify({ ...info, config }, null, 2) : describe(info, config)}\n`);
@@ -73,7 +84,7 @@ function describe(info: SandboxInfo, config: string): string {
   const isDefault = info.directory === defaultDirectory();
   return [
     "The sandbox is up.",
-    ...SIDES.map((side) => `  ${side}   ${info.metastores[side]}  ${info.roots[side]}`),
+    ...SIDES.map((side) => `  ${side}   ${info.metastores[side]}  ${info.roots[side]}  Hive ${info.versions?.[side]}`),
     `  kafka    ${info.kafkaBrokers.join(",")}`,
     `  redis    ${info.redisUrl}`,
     ...(info.hdfs ? [`  webhdfs  ${info.hdfs.webhdfs}`] : []),
@@ -90,6 +101,12 @@ function describe(info: SandboxInfo, config: string): string {
 
 function defaultDirectory(): string {
   return join(cacheDirectory(), "sandbox");
+}
+
+function versionOption(side: Side, versions: HiveVersion[]): Option {
+  return new Option(`--${side}-version <version>`, `the ${side}'s Hive; an older one is on Derby and the local disk`)
+    .choices(versions)
+    .default(NEWEST_VERSION);
 }
 
 function directoryOption(): Option {
