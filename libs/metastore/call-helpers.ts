@@ -1,5 +1,6 @@
 import { NO_SUCH_OBJECT, UNKNOWN_DATABASE } from "./calls.ts";
 import { isException } from "./failures.ts";
+import type { WriteIds } from "./metastore.ts";
 import type { TableName } from "./objects.ts";
 
 export function fullName(name: TableName): string {
@@ -21,4 +22,14 @@ export async function unlessMissing<Result>(call: Promise<Result>): Promise<Resu
     if (isException(error, NO_SUCH_OBJECT, UNKNOWN_DATABASE)) return undefined;
     throw error;
   }
+}
+
+/** `abortedBits` is a Java BitSet over the positions in `invalid`: low bit first, without trailing zero bytes. */
+export function splitInvalid(ids: { highest: bigint; invalid: bigint[]; abortedBits: Buffer }): WriteIds {
+  const isAborted = (index: number): boolean => (((ids.abortedBits[index >> 3] ?? 0) >> (index & 7)) & 1) === 1;
+  return {
+    highest: ids.highest,
+    open: ids.invalid.filter((_, index) => !isAborted(index)),
+    aborted: ids.invalid.filter((_, index) => isAborted(index)),
+  };
 }

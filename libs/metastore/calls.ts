@@ -24,15 +24,15 @@ export const NO_SUCH_TRANSACTION = "NoSuchTxnException";
 export const META = "MetaException";
 export const ALREADY_EXISTS = "AlreadyExistsException";
 export const INVALID_OBJECT = "InvalidObjectException";
-const INVALID_OPERATION = "InvalidOperationException";
-const TRANSACTION_ABORTED = "TxnAbortedException";
+export const INVALID_OPERATION = "InvalidOperationException";
+export const TRANSACTION_ABORTED = "TxnAbortedException";
 
 /** Most methods assume it when no catalog is named. Those that take `catalog` here fail without it. */
 export const DEFAULT_CATALOG = "hive";
 export const TransactionType = { replay: 1, readOnly: 2 } as const;
 export const OPEN_TRANSACTION_STATE = 3;
 
-const context = struct("EnvironmentContext", { properties: required(1, parameters) });
+export const context = struct("EnvironmentContext", { properties: required(1, parameters) });
 const clientCapabilities = struct("ClientCapabilities", { values: required(1, list(i32)) });
 export const unread = struct("Response", {});
 
@@ -270,7 +270,7 @@ export const dropPartitions = method(
 
 // Transactions
 
-const tableWriteIds = struct("TableValidWriteIds", {
+export const tableWriteIds = struct("TableValidWriteIds", {
   highest: required(2, i64),
   invalid: required(3, list(i64)),
   abortedBits: required(5, binary),
@@ -290,14 +290,16 @@ export const getHighestWriteId = method(
   [META],
 );
 
+export const transactionList = struct("GetOpenTxnsResponse", {
+  highest: required(1, i64),
+  invalid: required(2, list(i64)),
+  abortedBits: required(4, binary),
+});
+
 export const getTransactions = method(
   "get_open_txns_req",
   request("GetOpenTxnsRequest", { excludeTypes: required(1, list(i32)) }),
-  struct("GetOpenTxnsResponse", {
-    highest: required(1, i64),
-    invalid: required(2, list(i64)),
-    abortedBits: required(4, binary),
-  }),
+  transactionList,
 );
 
 const transactionInfo = struct("TxnInfo", {
@@ -344,6 +346,7 @@ export const WRITE_EVENT_OBJECT_PATHS = [
 const compaction = struct("ShowCompactResponseElement", {
   database: required(1, string),
   table: required(2, string),
+  partition: optional(3, string),
   state: required(5, string),
 });
 

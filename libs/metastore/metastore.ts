@@ -62,8 +62,13 @@ export interface Replay {
   sourceTransaction: bigint;
 }
 
+/** The major version of Hive whose methods a metastore has. */
+export type Generation = 2 | 3 | 4;
+
 export interface Compaction {
   name: TableName;
+  /** Its name, if the table has partitions. */
+  partition?: string;
   state: "working" | "cleaning";
 }
 
@@ -83,6 +88,8 @@ export class MetastoreError extends SkepError {
  * A call rejects with MetastoreError, or with UnavailableError when no server answers in time.
  */
 export interface MetastoreReader {
+  /** Cheap to ask often, and it follows an upgrade in place. Hive 2 shows no transactions, nor Hive 3 write records. */
+  generation(): Promise<Generation>;
   /** The id of the backing database. */
   identity(): Promise<string>;
   setting(name: string): Promise<string | undefined>;
@@ -140,7 +147,8 @@ export interface Metastore extends MetastoreReader {
   parentDirectoryFor(table: Table): Promise<string>;
   /** The fields that belong to the server that it was read from (ids, write id, privileges, access) are not sent. */
   createTable(table: Table): Promise<void>;
-  /** Renames it too, if `table` has another name. With `expected`, only if that parameter holds that value. */
+  /** Renames it too, if `table` has another name. With `expected`, only if that parameter holds that value,
+   * which Hive 3 cannot check in the same step. */
   alterTable(name: TableName, table: Table, expected?: { key: string; value: string }): Promise<void>;
   /** `deleteData` also forgets its write ids, and skips the trash. A missing table is no failure. */
   dropTable(name: TableName, deleteData: boolean): Promise<void>;
@@ -190,11 +198,13 @@ export interface Metastore extends MetastoreReader {
   /**
    * Sets the table's next write id to follow this one, even backwards. If this was not the next id, the table's
    * open and aborted ids look committed from then on. False if the replay is not open.
+   *
+   * Hive 3 takes only the next id, or any as a table's first, and must not be asked for a replay that Skep has ended.
    */
   allocateWriteId(replay: Replay, name: TableName, writeId: bigint): Promise<boolean>;
   /** The records tell the compactor of the writes; their files must be in place. Does nothing if it is not open. */
   commitReplay(replay: Replay, records: WriteRecord[]): Promise<void>;
-  /** Does nothing if it is not open. */
+  /** Does nothing if it is not open. On Hive 3 its write ids become valid, so they must have no files. */
   abortReplay(replay: Replay): Promise<void>;
   /** Aborts one of the server's own transactions. One that has ended is no failure. */
   abortTransaction(transaction: bigint): Promise<void>;

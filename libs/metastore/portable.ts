@@ -42,7 +42,8 @@ export function portablePartition(name: TableName, source: Partition): Partition
 }
 
 export function portableFunction(definition: HiveFunction): HiveFunction {
-  return { ...definition, catName: DEFAULT_CATALOG };
+  // Hive 3 would store another spelling, and then not find it.
+  return { ...definition, functionName: definition.functionName.toLowerCase(), catName: DEFAULT_CATALOG };
 }
 
 export function portableConstraints(name: TableName, constraints: Constraints): Constraints {

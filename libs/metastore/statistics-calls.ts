@@ -37,7 +37,7 @@ const subject = struct("ColumnStatisticsDesc", {
   partitionName: optional(4, string),
 });
 
-const statisticsSet = struct("ColumnStatistics", {
+export const statisticsSet = struct("ColumnStatistics", {
   subject: required(1, subject),
   statistics: required(2, statistics),
   engine: optional(4, string),
@@ -49,7 +49,7 @@ const setRequest = request("SetPartitionsStatsRequest", {
   validWriteIds: optional(4, string),
   engine: required(5, string),
 });
-const SET_EXCEPTIONS = [NO_SUCH_OBJECT, INVALID_OBJECT, META, INVALID_INPUT];
+export const SET_EXCEPTIONS = [NO_SUCH_OBJECT, INVALID_OBJECT, META, INVALID_INPUT];
 
 export const setTableStatistics = method("update_table_column_statistics_req", setRequest, unread, SET_EXCEPTIONS);
 

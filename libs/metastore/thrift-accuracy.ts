@@ -1,11 +1,11 @@
 import { about, fullName, nameFields } from "./call-helpers.ts";
+import type { Caller } from "./caller.ts";
 import * as calls from "./calls.ts";
 import type { MetastoreReader } from "./metastore.ts";
 import type { Partition, Table, TableName } from "./objects.ts";
-import type { Pool } from "./pool.ts";
 import { portablePartition, portableTable } from "./portable.ts";
 import { STATISTICS_ACCURATE } from "./statistics.ts";
-import { KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
+import { EXPECTED_KEY, EXPECTED_VALUE, KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
 
 interface Claim {
   accurate: string | undefined;
@@ -18,7 +18,7 @@ const HIGHEST_ID = 2n ** 63n - 1n;
 
 /** Hive has no call for the claim alone, so the object is read and altered. */
 export async function setAccuracy(
-  pool: Pool,
+  pool: Caller,
   reader: MetastoreReader,
   name: TableName,
   partitionName: string | null,
@@ -39,18 +39,18 @@ export function isTransactional(table: Table | undefined): boolean {
   return table?.parameters?.get("transactional")?.toLowerCase() === "true";
 }
 
-async function claimOnTable(pool: Pool, name: TableName, stored: Table, claim: Claim): Promise<void> {
+async function claimOnTable(pool: Caller, name: TableName, stored: Table, claim: Claim): Promise<void> {
   if (holds(stored, claim)) return;
   const properties = new Map(KEEP_STATISTICS.properties);
   // What was read must not overwrite the work of an applier that has taken over since.
   const replayed = stored.parameters?.get(LAST_REPLAYED);
-  if (replayed) properties.set("expected_parameter_key", LAST_REPLAYED).set("expected_parameter_value", replayed);
+  if (replayed) properties.set(EXPECTED_KEY, LAST_REPLAYED).set(EXPECTED_VALUE, replayed);
   const table = withClaim(portableTable(stored), claim);
   const request = { ...nameFields(name), table, context: { properties }, ...stamp(name, claim), ...PROCESSOR };
   await pool.write(calls.alterTable, { request }, about(name));
 }
 
-async function claimOnPartition(pool: Pool, name: TableName, stored: Partition, claim: Claim): Promise<void> {
+async function claimOnPartition(pool: Caller, name: TableName, stored: Partition, claim: Claim): Promise<void> {
   if (holds(stored, claim)) return;
   const partitions = [withClaim(portablePartition(name, stored), claim)];
   const request = { ...nameFields(name), partitions, context: KEEP_STATISTICS, ...stamp(name, claim) };

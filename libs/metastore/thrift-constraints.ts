@@ -1,4 +1,5 @@
 import { about, nameFields, unlessMissing } from "./call-helpers.ts";
+import type { Caller } from "./caller.ts";
 import { DEFAULT_CATALOG } from "./calls.ts";
 import * as calls from "./constraint-calls.ts";
 import {
@@ -10,16 +11,15 @@ import {
 } from "./constraints.ts";
 import { isException } from "./failures.ts";
 import type { TableName } from "./objects.ts";
-import type { Pool } from "./pool.ts";
 import { portableConstraints } from "./portable.ts";
 
-export async function readConstraints(pool: Pool, name: TableName): Promise<Constraints> {
+export async function readConstraints(pool: Caller, name: TableName): Promise<Constraints> {
   const request = { ...nameFields(name), catalog: DEFAULT_CATALOG };
   const result = await unlessMissing(pool.read(calls.getConstraints, { request }, about(name)));
   return sortedConstraints(result?.constraints ?? {});
 }
 
-export async function addConstraints(pool: Pool, name: TableName, sent: Constraints): Promise<void> {
+export async function addConstraints(pool: Caller, name: TableName, sent: Constraints): Promise<void> {
   const constraints = portableConstraints(name, sent);
   for (const kind of CONSTRAINT_KINDS) {
     const all: ConstraintRow[] = constraints[kind] ?? [];
@@ -31,7 +31,7 @@ export async function addConstraints(pool: Pool, name: TableName, sent: Constrai
   }
 }
 
-export async function dropConstraint(pool: Pool, name: TableName, constraintName: string): Promise<void> {
+export async function dropConstraint(pool: Caller, name: TableName, constraintName: string): Promise<void> {
   const request = { ...nameFields(name), constraintName, catalog: DEFAULT_CATALOG };
   try {
     await unlessMissing(pool.write(calls.dropConstraint, { request }, about(name)));

@@ -1,12 +1,12 @@
 import { unlessMissing } from "./call-helpers.ts";
+import type { Caller } from "./caller.ts";
 import { ALREADY_EXISTS } from "./calls.ts";
 import { isException } from "./failures.ts";
 import * as calls from "./function-calls.ts";
 import type { HiveFunction } from "./functions.ts";
-import type { Pool } from "./pool.ts";
 import { portableFunction } from "./portable.ts";
 
-export async function readFunctions(pool: Pool, dbName: string): Promise<HiveFunction[]> {
+export async function readFunctions(pool: Caller, dbName: string): Promise<HiveFunction[]> {
   const functions: HiveFunction[] = [];
   const names = await pool.read(calls.getFunctionNames, { dbName, pattern: "*" }, { subject: dbName });
   for (const functionName of names.sort()) {
@@ -17,7 +17,7 @@ export async function readFunctions(pool: Pool, dbName: string): Promise<HiveFun
   return functions;
 }
 
-export async function putFunction(pool: Pool, sent: HiveFunction): Promise<void> {
+export async function putFunction(pool: Caller, sent: HiveFunction): Promise<void> {
   const definition = portableFunction(sent);
   const create = (): Promise<void> => pool.write(calls.createFunction, { definition }, aboutFunction(sent));
   try {
@@ -30,7 +30,7 @@ export async function putFunction(pool: Pool, sent: HiveFunction): Promise<void>
   }
 }
 
-export async function dropFunction(pool: Pool, dbName: string, functionName: string): Promise<void> {
+export async function dropFunction(pool: Caller, dbName: string, functionName: string): Promise<void> {
   const named = { dbName, functionName };
   await unlessMissing(pool.write(calls.dropFunction, named, aboutFunction(named)));
 }

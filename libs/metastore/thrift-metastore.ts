@@ -11,6 +11,7 @@ import type { HiveFunction } from "./functions.ts";
 import { type Metastore, MetastoreError, type Replay, type WriteRecord } from "./metastore.ts";
 import type { Database, Partition, Table, TableName } from "./objects.ts";
 import { DEFAULT_DATABASE } from "./objects.ts";
+import { VersionedCaller } from "./older/versioned-caller.ts";
 import { partitionName } from "./partition-name.ts";
 import { Pool } from "./pool.ts";
 import { portableDatabase, portablePartition, portableTable } from "./portable.ts";
@@ -20,7 +21,8 @@ import { addConstraints, dropConstraint } from "./thrift-constraints.ts";
 import { dropFunction, putFunction } from "./thrift-functions.ts";
 import { ThriftReader } from "./thrift-reader.ts";
 import { deleteStatisticsOfColumn, writeColumnStatistics } from "./thrift-statistics.ts";
-import { AGENT, KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
+import { newerIntoOlder } from "./versions.ts";
+import { AGENT, EXPECTED_KEY, EXPECTED_VALUE, KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
 
 const FILE_STATISTICS = ["numFiles", "totalSize", "numFilesErasureCoded"];
 const SKIP_TRASH = { properties: new Map([["ifPurge", "TRUE"]]) };
@@ -28,7 +30,7 @@ const MANAGED_DIRECTORY_REFUSED = "Unable to create database managed directory";
 
 /** Connects at the first call. `label` is the config key, such as `source.metastore`, for messages. */
 export function connectMetastore(config: MetastoreConfig, label: string): Metastore {
-  return new ThriftMetastore(new Pool(config, label));
+  return new ThriftMetastore(new VersionedCaller(new Pool(config, label)));
 }
 
 class ThriftMetastore extends ThriftReader implements Metastore {
@@ -52,7 +54,12 @@ class ThriftMetastore extends ThriftReader implements Metastore {
 
   async dropDatabase(name: string): Promise<void> {
     const values = { name, deleteData: false, cascade: false };
-    await unlessMissing(this.pool.write(calls.dropDatabase, values, { subject: name }));
+    try {
+      await unlessMissing(this.pool.write(calls.dropDatabase, values, { subject: name }));
+    } catch (error) {
+      // Hive 3 reports a missing one as a NullPointerException.
+      if (!isException(error, calls.META) || (await this.databaseNames()).includes(name.toLowerCase())) throw error;
+    }
   }
 
   async parentDirectoryFor(table: Table): Promise<string> {
@@ -66,14 +73,16 @@ class ThriftMetastore extends ThriftReader implements Metastore {
   }
 
   async createTable(table: Table): Promise<void> {
+    await this.#checkReadable(table);
     const request = { table: portableTable(table), context: KEEP_STATISTICS, ...PROCESSOR };
     await this.pool.write(calls.createTable, { request }, about(nameOf(table)));
   }
 
   async alterTable(name: TableName, table: Table, expected?: { key: string; value: string }): Promise<void> {
+    await this.#checkReadable(table);
     const properties = new Map(KEEP_STATISTICS.properties);
     if (expected !== undefined) {
-      properties.set("expected_parameter_key", expected.key).set("expected_parameter_value", expected.value);
+      properties.set(EXPECTED_KEY, expected.key).set(EXPECTED_VALUE, expected.value);
     }
     const request = { ...nameFields(name), table: portableTable(table), context: { properties }, ...PROCESSOR };
     await this.pool.write(calls.alterTable, { request }, about(name));
@@ -241,6 +250,12 @@ class ThriftMetastore extends ThriftReader implements Metastore {
 
   async close(): Promise<void> {
     this.pool.close();
+  }
+
+  /** An applier never calls the source, which may also be upgraded under it. Only Hive 4 gives a table these fields. */
+  async #checkReadable({ id, writeId }: Table): Promise<void> {
+    const generation = id === undefined && writeId === undefined ? 4 : await this.generation();
+    if (generation < 4) throw newerIntoOlder(4, generation);
   }
 
   async #restoreStatistics(name: TableName, sent: Partition[], stored: Partition[]): Promise<void> {

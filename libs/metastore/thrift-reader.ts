@@ -1,6 +1,8 @@
+import { APPLICATION_EXCEPTION } from "../thrift/messages.ts";
 import type { ScanLimits } from "../thrift/scanner.ts";
 import { inBatches } from "./batches.ts";
-import { about, fullName, nameFields, unlessMissing } from "./call-helpers.ts";
+import { about, fullName, nameFields, splitInvalid, unlessMissing } from "./call-helpers.ts";
+import type { Caller } from "./caller.ts";
 import * as calls from "./calls.ts";
 import type { Constraints } from "./constraints.ts";
 import { isException, unexpectedAnswer } from "./failures.ts";
@@ -8,6 +10,7 @@ import { parseFileEntries } from "./file-entries.ts";
 import type { HiveFunction } from "./functions.ts";
 import {
   type Compaction,
+  type Generation,
   MetastoreError,
   type MetastoreReader,
   type Notification,
@@ -17,11 +20,13 @@ import {
   type WriteRecord,
 } from "./metastore.ts";
 import type { Database, Partition, Table, TableName } from "./objects.ts";
-import type { Pool } from "./pool.ts";
+import { fromHive2 } from "./older/hive-2-tables.ts";
 import type { ColumnStatistics } from "./statistics.ts";
+import { isTransactional } from "./thrift-accuracy.ts";
 import { readConstraints } from "./thrift-constraints.ts";
 import { readFunctions } from "./thrift-functions.ts";
 import { readColumnStatistics } from "./thrift-statistics.ts";
+import { RAW_METADATA, READ_CAPABILITIES } from "./write-options.ts";
 
 export const MAX_NOTIFICATION_BYTES = 16 * 1024 * 1024;
 /** A page ends with the event that takes it past this. */
@@ -34,11 +39,6 @@ const NOTIFICATION_LIMITS: ScanLimits = {
 const WRITE_EVENT_LIMITS: ScanLimits = { dropStrings: { paths: calls.WRITE_EVENT_OBJECT_PATHS, overBytes: 0 } };
 const MAX_PAGE_EVENTS = 100_000;
 
-/** Table reads look for the first spelling and database reads for the second. The rest keep bucketing as it is. */
-const RAW_METADATA = ["MANAGERAWMETADATA", "MANAGE_RAW_METADATA", "ACCEPTS_UNMODIFIED_METADATA", "HIVEBUCKET2"];
-const INSERT_ONLY_TABLES = 2;
-const READ_CAPABILITIES = { capabilities: { values: [INSERT_ONLY_TABLES] }, processorCapabilities: RAW_METADATA };
-
 /** The server cannot answer with nothing, so an unset key comes back as the default that it was given. */
 const UNSET = "\u0001unset";
 const ALL_PARTITIONS = -1;
@@ -48,12 +48,16 @@ const COMPACTION_STATES = new Map<string, Compaction["state"]>([
 ]);
 
 export class ThriftReader implements MetastoreReader {
-  protected readonly pool: Pool;
+  protected readonly pool: Caller;
   /** Lowered after a page was cut short, so that the server does not load the same large events again and again. */
   #pageEvents = MAX_PAGE_EVENTS;
 
-  constructor(pool: Pool) {
+  constructor(pool: Caller) {
     this.pool = pool;
+  }
+
+  generation(): Promise<Generation> {
+    return this.pool.generation();
   }
 
   identity(): Promise<string> {
@@ -100,7 +104,8 @@ export class ThriftReader implements MetastoreReader {
 
   async table(name: TableName): Promise<Table | undefined> {
     const request = { ...nameFields(name), ...READ_CAPABILITIES };
-    return (await unlessMissing(this.pool.read(calls.getTable, { request }, about(name))))?.table;
+    const result = await unlessMissing(this.pool.read(calls.getTable, { request }, about(name)));
+    return result && (await this.#marked([result.table]))[0];
   }
 
   async tables(database: string, names: string[]): Promise<Table[]> {
@@ -110,12 +115,18 @@ export class ThriftReader implements MetastoreReader {
       const result = await unlessMissing(this.pool.read(calls.getTables, { request }, { subject: database }));
       tables.push(...(result?.tables ?? []));
     });
-    return tables;
+    return this.#marked(tables);
   }
 
   async partitionNames(name: TableName): Promise<string[]> {
     const values = { ...nameFields(name), limit: ALL_PARTITIONS };
-    return (await unlessMissing(this.pool.read(calls.getPartitionNames, values, about(name)))) ?? [];
+    try {
+      return (await unlessMissing(this.pool.read(calls.getPartitionNames, values, about(name)))) ?? [];
+    } catch (error) {
+      // Hive 2 reports a missing table as an internal error.
+      if (isException(error, APPLICATION_EXCEPTION) && (await this.table(name)) === undefined) return [];
+      throw error;
+    }
   }
 
   async partitions(name: TableName, partitionNames: string[]): Promise<Partition[]> {
@@ -208,17 +219,13 @@ export class ThriftReader implements MetastoreReader {
       const state = COMPACTION_STATES.get(compaction.state);
       // A server that predates the request's filter ignores it.
       const matches = fullName(compaction).toLowerCase() === fullName(name);
-      return state !== undefined && matches ? [{ name, state }] : [];
+      return state !== undefined && matches ? [{ name, partition: compaction.partition, state }] : [];
     });
   }
-}
 
-/** `abortedBits` is a Java BitSet over the positions in `invalid`: low bit first, without trailing zero bytes. */
-function splitInvalid(ids: { highest: bigint; invalid: bigint[]; abortedBits: Buffer }): WriteIds {
-  const isAborted = (index: number): boolean => (((ids.abortedBits[index >> 3] ?? 0) >> (index & 7)) & 1) === 1;
-  return {
-    highest: ids.highest,
-    open: ids.invalid.filter((_, index) => !isAborted(index)),
-    aborted: ids.invalid.filter((_, index) => isAborted(index)),
-  };
+  async #marked(tables: Table[]): Promise<Table[]> {
+    // Every later Hive names the catalog.
+    const mayNeedMark = tables.some((table) => table.catName === undefined && isTransactional(table));
+    return mayNeedMark && (await this.generation()) === 2 ? tables.map(fromHive2) : tables;
+  }
 }

@@ -1,7 +1,7 @@
 import { inBatches } from "./batches.ts";
 import { about, nameFields, unlessMissing } from "./call-helpers.ts";
+import type { Caller } from "./caller.ts";
 import type { TableName } from "./objects.ts";
-import type { Pool } from "./pool.ts";
 import type { ColumnStatistics } from "./statistics.ts";
 import * as calls from "./statistics-calls.ts";
 
@@ -9,7 +9,7 @@ const { ENGINE: engine } = calls;
 
 /** With no list of write ids in the request, the server does not hold back a transactional table's statistics. */
 export async function readColumnStatistics(
-  pool: Pool,
+  pool: Caller,
   name: TableName,
   partitionNames: string[] | null,
   columns: string[],
@@ -34,7 +34,7 @@ export async function readColumnStatistics(
 
 /** The server then claims that these columns are accurate. */
 export async function writeColumnStatistics(
-  pool: Pool,
+  pool: Caller,
   name: TableName,
   partitionName: string | null,
   statistics: ColumnStatistics[],
@@ -47,7 +47,7 @@ export async function writeColumnStatistics(
 
 /** The server refuses this for a transactional table. */
 export async function deleteStatisticsOfColumn(
-  pool: Pool,
+  pool: Caller,
   name: TableName,
   partitionName: string | null,
   column: string,

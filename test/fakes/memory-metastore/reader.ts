@@ -10,6 +10,7 @@ import { highestAllocated, knowsWriterOf, validWriteIds } from "./write-ids.ts";
 
 export function createReader({ read }: Calls, identity: string, settings: Record<string, string>): MetastoreReader {
   return {
+    generation: async () => 4,
     identity: async () => identity,
     setting: read((server, name) => {
       if (!/^(hive|hdfs|mapred|metastore)/.test(name)) refuse("ConfigValSecurityException", `${name} is not shown`);
@@ -57,7 +58,7 @@ export function createReader({ read }: Calls, identity: string, settings: Record
     compactions: read((server, name) =>
       [...server.state.compactions.values()]
         .filter((compaction) => fullName(compaction.name) === fullName(name))
-        .map(({ state }) => ({ name, state })),
+        .map(({ state, partition }) => ({ name, partition: partition ?? undefined, state })),
     ),
   };
 }
