@@ -5,6 +5,7 @@ import type { Database, Partition, Table } from "../metastore/objects.ts";
 import { partitionName } from "../metastore/partition-name.ts";
 import type { EventBody, SourceEvent } from "./event.ts";
 import { Message } from "./message.ts";
+import { decodeAnyVersion, namesOnEnvelope } from "./older.ts";
 import { type Decoder, TOUCH_DECODERS } from "./touched.ts";
 
 const IGNORED_TYPES = new Set([
@@ -87,16 +88,15 @@ export function decodeNotification(notification: Notification): SourceEvent {
 }
 
 function bodyOf(notification: Notification): EventBody {
-  const { eventType: type, catName, dbName, tableName } = notification;
+  const { eventType: type, catName } = notification;
   if (IGNORED_TYPES.has(type) || (catName && catName.toLowerCase() !== DEFAULT_CATALOG))
     return { kind: "Ignored", type };
   try {
     const decode = Object.hasOwn(DECODERS, type) ? DECODERS[type] : undefined;
     if (decode === undefined) throw new Error("its type is unknown to this version of Skep");
-    return decode(new Message(notification), notification);
+    return decodeAnyVersion(decode, new Message(notification), notification);
   } catch (error) {
-    const database = dbName?.toLowerCase() || null;
-    return { kind: "Unreadable", type, database, table: tableName?.toLowerCase() || null, reason: messageOf(error) };
+    return { kind: "Unreadable", type, ...namesOnEnvelope(notification), reason: messageOf(error) };
   }
 }
 

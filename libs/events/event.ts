@@ -7,6 +7,7 @@ export interface Allocation {
 
 /** What a notification says. Database and table names are in lower case, in the objects too. */
 export type EventBody =
+  /** From Hive 2, the object has only its name. So has that of a DropTable. */
   | { kind: "CreateDatabase"; database: Database }
   | { kind: "AlterDatabase"; database: Database }
   | { kind: "DropDatabase"; name: string }
@@ -26,6 +27,8 @@ export type EventBody =
     }
   | { kind: "DropPartitions"; table: Table; partitionNames: string[] }
   | { kind: "Insert"; table: Table; partition: Partition | null }
+  /** Hive 2's insert, which holds no objects. */
+  | { kind: "NamedInsert"; name: TableName; partitionName: string | null }
   | { kind: "AllocateWriteIds"; name: TableName; allocations: Allocation[] }
   | { kind: "CommitTransaction"; transaction: bigint }
   | { kind: "AbortTransaction"; transaction: bigint }

@@ -75,14 +75,12 @@ export class Message {
 
   /** A list of maps from text to text, with the keys in lower case. */
   maps(field: string): Map<string, string>[] {
-    return this.#list(field).map((value) => {
-      if (!isObject(value)) throw invalid(field, "a list of maps");
-      const entries = Object.entries(value).map(([key, text]): [string, string] => {
-        if (typeof text !== "string") throw invalid(field, "a list of maps of strings");
-        return [key.toLowerCase(), text];
-      });
-      return new Map(entries);
-    });
+    return this.#list(field).map((value) => toMap(field, value, "a list of maps"));
+  }
+
+  /** From text to text, with the keys in lower case. */
+  map(field: string): Map<string, string> {
+    return toMap(field, this.#fields[field], "a map");
   }
 
   #list(field: string): unknown[] {
@@ -141,6 +139,15 @@ function quoteNumbers(text: string): string {
 
 function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function toMap(field: string, value: unknown, wanted: string): Map<string, string> {
+  if (!isObject(value)) throw invalid(field, wanted);
+  const entries = Object.entries(value).map(([key, text]): [string, string] => {
+    if (typeof text !== "string") throw invalid(field, `${wanted} of strings`);
+    return [key.toLowerCase(), text];
+  });
+  return new Map(entries);
 }
 
 function isRounded(value: unknown): boolean {

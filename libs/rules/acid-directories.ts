@@ -54,6 +54,11 @@ export function isWrittenBy(directory: AcidDirectory, writeId: bigint): boolean 
   return directory.kind === "base" || directory.lowest === writeId;
 }
 
+/** Each statement of a transaction writes deltas of its own. A compaction's, and a streaming writer's, have no such id. */
+export function isOfStatement({ name }: AcidDirectory): boolean {
+  return /delta_\d+_\d+_\d+$/.test(name);
+}
+
 export function covers(directory: AcidDirectory, writeId: bigint): boolean {
   return directory.lowest <= writeId && writeId <= directory.highest;
 }
@@ -82,16 +87,26 @@ function isWithin(inner: AcidDirectory, outer: AcidDirectory): boolean {
   if (inner === outer || outer.lowest > inner.lowest || outer.highest < inner.highest) return false;
   const isWider = outer.lowest < inner.lowest || outer.highest > inner.highest;
   // The cleaner removes a compaction's inputs of both kinds, even if it wrote only one kind.
-  if (outer.compactor === undefined) return isWider && outer.kind === inner.kind;
+  if (outer.compactor === undefined)
+    return (isWider || (isOfStatement(inner) && !isOfStatement(outer))) && outer.kind === inner.kind;
   return isWider || inner.compactor === undefined || (inner.kind === outer.kind && inner.compactor < outer.compactor);
 }
 
-/** What a reader of the cut needs from one directory: committed, and not made obsolete. No id in the cut is open. */
-export function selectCommitted(names: string[], cut: WriteIds, transactions: Transactions): Selection {
+/**
+ * What a reader of the cut needs from one directory: committed, and not made obsolete. No id in the cut is open.
+ * `compactedBases` are those that Hive 3 compacted. They have no suffix, and count even if their own id was aborted.
+ */
+export function selectCommitted(
+  names: string[],
+  cut: WriteIds,
+  transactions: Transactions,
+  compactedBases: string[] = [],
+): Selection {
   const aborted = new Set(cut.aborted);
   const committed = acidDirectoriesIn(names).filter((directory) =>
     directory.compactor === undefined
-      ? !(isWrittenBy(directory, directory.highest) && aborted.has(directory.highest))
+      ? !(isWrittenBy(directory, directory.highest) && aborted.has(directory.highest)) ||
+        compactedBases.includes(directory.name)
       : hasCommitted(transactions, directory.compactor),
   );
   const spanning = committed.find(({ lowest, highest }) => lowest <= cut.highest && highest > cut.highest);
@@ -103,7 +118,7 @@ export function selectCommitted(names: string[], cut: WriteIds, transactions: Tr
     .sort((one, other) => Number(one.highest - other.highest || (one.compactor ?? -1n) - (other.compactor ?? -1n)))
     .at(-1);
   const deltas = inCut.filter(({ kind, highest }) => kind !== "base" && highest > (base?.highest ?? -1n));
-  const merged = deltas.filter(({ lowest, highest, compactor }) => lowest < highest || compactor !== undefined);
+  const merged = deltas.filter((delta) => delta.lowest < delta.highest || !isOfStatement(delta));
   const current = deltas.filter((delta) => !merged.some((outer) => isWithin(delta, outer)));
   const mixed = current.find((delta) => delta.compactor === undefined && cut.aborted.some((id) => covers(delta, id)));
   if (mixed) return { kind: "holds-aborted-rows", name: mixed.name };

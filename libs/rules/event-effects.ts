@@ -106,6 +106,7 @@ export function directoriesConcerned(body: EventBody): number {
 }
 
 export function effectsOf(body: EventBody): Effect[] {
+  if (body.kind === "NamedInsert") return [{ kind: "listed", name: body.name, partition: body.partitionName ?? "" }];
   if (!("table" in body) || body.kind === "Unreadable") return replacements(body);
   const name = nameOf(body.table);
   const listed = [...directoriesToList(body).keys()].map((partition): Effect => ({ kind: "listed", name, partition }));

@@ -1,4 +1,5 @@
 import type { Database, Table } from "../metastore/objects.ts";
+import { HIVE_2_ACID } from "../metastore/older/hive-2-tables.ts";
 
 export type TableKind = "view" | "external" | "managed" | "transactional";
 
@@ -38,6 +39,9 @@ export function reasonToSkipTable(table: Table): string | undefined {
   }
   if (table.parameters?.get("table_type")?.toUpperCase() === "ICEBERG") {
     return "It is an Iceberg table, whose own files name the source's paths.";
+  }
+  if (table.parameters?.has(HIVE_2_ACID)) {
+    return "It is a transactional table of Hive 2, whose files no later Hive reads. Copy its rows into a plain table.";
   }
   const handler = table.parameters?.get("storage_handler");
   if (handler) return `Its data is kept by the storage handler ${handler}.`;

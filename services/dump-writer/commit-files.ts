@@ -4,8 +4,10 @@ import type { Directory } from "../../libs/messages/change.ts";
 import type { WriteRecord, WrittenFile } from "../../libs/metastore/metastore.ts";
 import type { TableName } from "../../libs/metastore/objects.ts";
 import {
+  type AcidDirectory,
   acidDirectoriesIn,
   covers,
+  isOfStatement,
   isWrittenBy,
   nameOnTarget,
   parseAcidDirectory,
@@ -16,6 +18,7 @@ import { isPartitioned } from "../../libs/rules/table-kind.ts";
 import { fileEntryOf, listEntries } from "../../libs/storage/manifests.ts";
 import { expandAcidEntries } from "./acid-listing.ts";
 import { type Context, LISTINGS_AT_ONCE } from "./context.ts";
+import { compactedBasesAmong } from "./unlogged-compactions.ts";
 
 const PARTITIONS_PER_CALL = 500;
 
@@ -67,13 +70,32 @@ export async function filesFromRecords({ storage }: Context, records: WriteRecor
   return { directories, areRecycled };
 }
 
+/** Hive 3's compactor can name its output for one write id alone, and may at any moment have removed that id's own. */
+async function checkNotCompacted(context: Context, location: string, writeId: bigint): Promise<void> {
+  const names = (await listEntries(context.storage, location)).map((entry) => entry.name);
+  const relevant = acidDirectoriesIn(names).filter((found) => covers(found, writeId));
+  const isMerged = (found: AcidDirectory): boolean =>
+    !isWrittenBy(found, writeId) || (found.kind !== "base" && !isOfStatement(found) && relevant.some(isOfStatement));
+  const [compacted] = [
+    ...relevant.filter(isMerged).map((found) => found.name),
+    ...(await compactedBasesAmong(
+      context,
+      location,
+      relevant.map((found) => found.name),
+    )),
+  ];
+  if (compacted) refuse(`${location}/${compacted} may have replaced what the write id ${writeId} wrote.`);
+}
+
 /** For a write that left no records: looks in each of the table's directories. */
 export async function filesFromListing(
-  { source, storage }: Context,
+  context: Context,
   name: TableName,
   writeId: bigint,
   signal: AbortSignal,
 ): Promise<CommitFiles> {
+  const { source, storage } = context;
+  const logsCompactions = (await source.generation()) === 4;
   const search = async (partition: string, location = ""): Promise<Directory[]> => {
     signal.throwIfAborted();
     const entries = await listEntries(storage, location);
@@ -82,7 +104,9 @@ export async function filesFromListing(
     if (other) refuse(`${location}/${other.name} may have replaced what the write id ${writeId} wrote.`);
     const written = entries.filter((entry) => relevant.some((found) => found.name === entry.name));
     if (written.length === 0) return [];
-    return [{ partition, location, files: await expandAcidEntries(storage, location, written, signal) }];
+    const files = await expandAcidEntries(storage, location, written, signal);
+    if (!logsCompactions) await checkNotCompacted(context, location, writeId);
+    return [{ partition, location, files }];
   };
 
   const table = await source.table(name);

@@ -9,7 +9,9 @@ import { isEquivalent } from "../../libs/rules/when-to-list.ts";
 import { type Context, type Draft, markDirty } from "./context.ts";
 import { draftConstraints, draftStatistics, readFunctions } from "./details.ts";
 import { draftCommit } from "./draft-commit.ts";
+import { draftNamedInsert, draftNewDatabase } from "./draft-named-event.ts";
 import { draftTableEvent, type TableEvent } from "./draft-table-event.ts";
+import { draftTruncate, looksLikeTruncate } from "./early-truncate.ts";
 import type { BatchLister, Directories } from "./lister.ts";
 import { namesOf, type Writers } from "./writers.ts";
 
@@ -45,6 +47,12 @@ export class Planner {
       case "AlterDatabase": {
         const name = databaseName(body.database.name);
         if (!inScope(policy, name)) return [];
+        if (body.kind === "CreateDatabase" && body.database.locationUri === undefined) {
+          return {
+            draft: () => draftNewDatabase(this.context, eventId, body.database),
+            giveUp: (reason) => [markDirty(eventId, name, reason)],
+          };
+        }
         const skipped = reasonToSkipDatabase(body.database);
         return [skipped ? markDirty(eventId, name, skipped) : { kind: body.kind, eventId, database: body.database }];
       }
@@ -56,13 +64,17 @@ export class Planner {
         return inScope(policy, nameOf(body.table)) ? [{ kind: body.kind, eventId, table: body.table }] : [];
       case "AlterTable":
         return sameName(nameOf(body.before), nameOf(body.table))
-          ? this.planTableEvent(eventId, body, directories)
+          ? this.planTableEvent(event, body, directories)
           : this.planRename(eventId, body);
       case "CreateTable":
       case "AddPartitions":
       case "AlterPartitions":
       case "Insert":
-        return this.planTableEvent(eventId, body, directories);
+        return this.planTableEvent(event, body, directories);
+      case "NamedInsert":
+        return this.planDetail(eventId, body.name, (signal) =>
+          draftNamedInsert(this.context, body, { eventId, lister: this.lister, signal }),
+        );
       case "DropPartitions":
         return inScope(policy, nameOf(body.table)) && !reasonToSkipTable(body.table) ? [{ ...body, eventId }] : [];
       case "AllocateWriteIds":
@@ -97,7 +109,7 @@ export class Planner {
     return isForeign ? new Map() : partitionCache.follow(body);
   }
 
-  private planDetail(eventId: bigint, name: TableName, draft: () => Promise<Draft>): Plan {
+  private planDetail(eventId: bigint, name: TableName, draft: (signal: AbortSignal) => Promise<Draft>): Plan {
     return inScope(this.context.policy, name)
       ? { draft, giveUp: (reason) => [markDirty(eventId, name, reason, true)] }
       : [];
@@ -114,7 +126,7 @@ export class Planner {
     };
   }
 
-  private planTableEvent(eventId: bigint, body: TableEvent, directories: Directories): Plan {
+  private planTableEvent({ id: eventId, time }: SourceEvent, body: TableEvent, directories: Directories): Plan {
     const name = nameOf(body.table);
     if (!inScope(this.context.policy, name)) return [];
     const skipped = reasonToSkipTable(body.table);
@@ -127,7 +139,10 @@ export class Planner {
     this.lister.concerned += directoriesConcerned(body);
     const work = { eventId, body, directories, openWriteIds: this.writers.openWriteIds(name), lister: this.lister };
     return {
-      draft: (signal) => draftTableEvent(this.context, { ...work, signal }),
+      draft: (signal) =>
+        looksLikeTruncate(body)
+          ? draftTruncate(this.context, { ...work, signal }, time)
+          : draftTableEvent(this.context, { ...work, signal }),
       giveUp: (reason) => [markDirty(eventId, name, reason)],
     };
   }

@@ -22,6 +22,7 @@ function namesIn(body: Exclude<EventBody, { kind: "Unreadable" }>): Name[] {
     case "AllocateWriteIds":
     case "ConstraintsChanged":
     case "StatisticsChanged":
+    case "NamedInsert":
       return [body.name];
     default:
       return "table" in body ? [nameOf(body.table)] : [];

@@ -11,6 +11,7 @@ import { type Context, FILES_PER_BATCH, LISTINGS_AT_ONCE, markDirty } from "./co
 import { readFunctions } from "./details.ts";
 import { type Listing, summarizeProblems } from "./lister.ts";
 import { TreeLister } from "./tree-lister.ts";
+import { sweepDatabases, tablesWithConstraints } from "./unlogged-changes.ts";
 
 const TABLES_PER_CALL = 100;
 const DIRECTORIES_PER_BATCH = 500;
@@ -101,9 +102,13 @@ async function sweepDetails(context: Context, { only, except }: SweepOptions, be
   const { history, outbox, policy, source, stored } = context;
   const isSwept = (name: Name): boolean =>
     inScope(policy, name) && !except.has(keyOf(name)) && (!only || sameName(only, name));
-  const tables = [...(await stored.constrained.all()).keys()].map(nameFromKey).filter(isTableName).filter(isSwept);
+  const constrained = await stored.constrained.all();
+  const tables = [...constrained.keys()].map(nameFromKey).filter(isTableName).filter(isSwept);
   const databases = only ? [] : (await source.databaseNames()).map(databaseName).filter(isSwept);
-  for (const names of chunksOf([...tables, ...databases], TABLES_PER_CALL)) {
+  const homes = only ? [only.database] : databases.map(({ database }) => database);
+  const gained = await tablesWithConstraints(context, homes, (name) => isSwept(name) && !constrained.has(keyOf(name)));
+  await sweepDatabases(context, databases, begunAt);
+  for (const names of chunksOf([...tables, ...gained, ...databases], TABLES_PER_CALL)) {
     const read = await mapConcurrently(names, LISTINGS_AT_ONCE, async (name) => {
       if (!isTableName(name)) return { name, body: await readFunctions(context, name.database, false) };
       return { name, body: { kind: "PutConstraints" as const, name, constraints: await source.constraints(name) } };

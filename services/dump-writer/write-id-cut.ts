@@ -3,13 +3,19 @@ import { backOffMs } from "../../libs/async/retry.ts";
 import { SkepError } from "../../libs/errors/errors.ts";
 import type { Transactions, WriteIds } from "../../libs/metastore/metastore.ts";
 import type { TableName } from "../../libs/metastore/objects.ts";
-import { acidDirectoriesIn, selectCommitted } from "../../libs/rules/acid-directories.ts";
+import {
+  acidDirectoriesIn,
+  isOriginal,
+  parseAcidDirectory,
+  selectCommitted,
+} from "../../libs/rules/acid-directories.ts";
 import { least } from "../../libs/rules/ids.ts";
 import { listEntries } from "../../libs/storage/manifests.ts";
 import { StorageError } from "../../libs/storage/storage.ts";
 import { expandAcidEntries } from "./acid-listing.ts";
 import { type Context, LISTINGS_AT_ONCE } from "./context.ts";
 import { describeListingFailure, type Listing } from "./lister.ts";
+import { type CutListing, compactedBasesAmong, wereUndisturbed } from "./unlogged-compactions.ts";
 
 const LONGEST_POLL_MS = 2_000;
 const MAX_RELISTINGS = 3;
@@ -102,13 +108,14 @@ export async function awaitCut(context: Context, waiter: Waiter, name: TableName
 }
 
 async function listDirectory(
-  { source, storage }: Context,
+  context: Context,
   name: TableName,
   location: string,
   { writeIds, allocated }: Cut,
   transactions: Transactions,
   signal: AbortSignal,
-): Promise<Listing> {
+): Promise<CutListing> {
+  const { source, storage } = context;
   const entries = await listEntries(storage, location);
   const names = entries.map((entry) => entry.name);
   const uncommitted = new Set<string>();
@@ -120,20 +127,33 @@ async function listDirectory(
       continue;
     }
     const problem = `The source does not say whether ${location}/${unknown.name} is committed.`;
-    return { files: null, problem: `${problem} It will after the table's next commit or compaction.` };
+    return unlisted(`${problem} It will after the table's next commit or compaction.`);
   }
+  const aborted = acidDirectoriesIn(names).flatMap((one) => (writeIds.aborted.includes(one.highest) ? one.name : []));
+  // On Hive 4 the same mark is in the base of a truncate, which can be aborted.
+  const mayBeCompacted = aborted.length > 0 && (await source.generation()) < 4;
   const selection = selectCommitted(
     names.filter((one) => !uncommitted.has(one)),
     writeIds,
     transactions,
+    mayBeCompacted ? await compactedBasesAmong(context, location, aborted) : [],
   );
   if (selection.kind === "spans-cut") throw new CutAgain(`${location}/${selection.name} reaches past the cut.`);
   if (selection.kind === "holds-aborted-rows") {
-    return { files: null, problem: `${location}/${selection.name} holds aborted rows. Compact it on the source.` };
+    return unlisted(`${location}/${selection.name} holds aborted rows. Compact it on the source.`);
   }
   const selected = new Set(selection.names);
   const chosen = entries.filter((entry) => selected.has(entry.name));
-  return { files: await expandAcidEntries(storage, location, chosen, signal) };
+  const isInCut = (one: string): boolean =>
+    isOriginal(one) || (parseAcidDirectory(one)?.highest ?? writeIds.highest + 1n) <= writeIds.highest;
+  return {
+    listing: { files: await expandAcidEntries(storage, location, chosen, signal) },
+    hasObsolete: names.some((one) => isInCut(one) && !selected.has(one)),
+  };
+}
+
+function unlisted(problem: string): CutListing {
+  return { listing: { files: null, problem }, hasObsolete: false };
 }
 
 /** The committed files of the cut in each directory. The history has caught up when it returns. */
@@ -149,15 +169,18 @@ export async function listCut(
     await history.catchUp();
     const before = history.position;
     const transactions = await source.transactions();
-    const listings = await mapConcurrently(locations, LISTINGS_AT_ONCE, (location = "") =>
-      listDirectory(context, name, location, cut, transactions, signal).catch((error: unknown): Listing => {
-        if (!(error instanceof StorageError)) throw error;
-        return { files: null, problem: describeListingFailure(error, location) };
-      }),
-    );
+    const list = (): Promise<CutListing[]> =>
+      mapConcurrently(locations, LISTINGS_AT_ONCE, (location = "") =>
+        listDirectory(context, name, location, cut, transactions, signal).catch((error: unknown) => {
+          if (!(error instanceof StorageError)) throw error;
+          return unlisted(describeListingFailure(error, location));
+        }),
+      );
+    const found = await list();
+    const isSound = (await source.generation()) === 4 || (await wereUndisturbed(context, name, locations, found, list));
     await history.catchUp();
     // A compaction that commits meanwhile lets the cleaner remove its inputs, while its output was passed over.
-    if (!history.compactedAfter(before, name)) return listings;
+    if (isSound && !history.compactedAfter(before, name)) return found.map(({ listing }) => listing);
   }
   throw new CutAgain("It was compacted each time that it was listed.");
 }

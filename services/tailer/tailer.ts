@@ -6,16 +6,24 @@ import type { SourceEvent } from "../../libs/events/event.ts";
 import { fingerprintAt, fingerprintOf, wasRewound } from "../../libs/events/log-position.ts";
 import { eventCodec } from "../../libs/messages/codecs.ts";
 import type { Notification } from "../../libs/metastore/metastore.ts";
+import { greatest } from "../../libs/rules/ids.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
 import { type Lease, runWithLease } from "../../libs/service/lease.ts";
 import { leases, type TailerCursor, tailerCursor } from "../../libs/state/layout.ts";
 import { Pace } from "./pace.ts";
+import { RepeatedIds, repeatedIdIn } from "./repeated-ids.ts";
 
 const PAGE_EVENTS = 500;
 const PUBLISH_BYTES = 4 * 1024 * 1024;
 /** An empty page is also what a purged or restored log gives, so every so often the tailer looks closer. */
 const CHECK_EVERY_MS = 2_000;
 const HEARTBEAT_MS = 30_000;
+const RECHECKED_EVENTS = 1_000n;
+
+/** On Hive 2 an epoch's name says where it began, so that no restart finds again the repeat that began it. */
+function firstEventOf(epoch: string): bigint {
+  return BigInt(/@(\d+)$/.exec(epoch)?.[1] ?? 0);
+}
 
 type Needs = Pick<Dependencies, "config" | "clock" | "log" | "bus" | "state" | "source">;
 
@@ -26,6 +34,7 @@ class Tail {
   private readonly identity: string;
   private sentAt = Number.NEGATIVE_INFINITY;
   private cursor: TailerCursor = { epoch: "", eventId: 0n, fingerprint: null };
+  private repeatedIds: RepeatedIds | undefined;
 
   constructor(needs: Needs, lease: Lease, identity: string) {
     this.needs = needs;
@@ -38,6 +47,8 @@ class Tail {
     const saved = await tailerCursor(state, this.identity).get();
     if (saved) this.cursor = saved;
     else await this.beginEpoch();
+    // The last tailer may have stopped before it could read its latest events again.
+    if (saved) await this.watchForRepeats(greatest(saved.eventId - RECHECKED_EVENTS, firstEventOf(saved.epoch)));
     log.info({ eventId: this.cursor.eventId }, "Reading the notification log.");
 
     const pace = new Pace(config.pollEveryMs);
@@ -49,7 +60,9 @@ class Tail {
         checkedAt = clock.elapsed();
       }
       const page = await source.notifications(this.cursor.eventId, PAGE_EVENTS);
-      if (page.length > 0) await this.publish(page);
+      const repeatedId = this.repeatedIds && repeatedIdIn(page);
+      if (repeatedId !== undefined) await this.beginEpochFor(repeatedId);
+      else if (page.length > 0) await this.publish(page);
       if (page.length < PAGE_EVENTS) await pause(clock, pace.delayAfter(page.length), signal);
     }
   }
@@ -59,12 +72,26 @@ class Tail {
     const { clock, source } = this.needs;
     const eventId = await source.currentEventId();
     const fingerprint = (await fingerprintAt(source, eventId)) ?? null;
-    await this.save({ epoch: clock.uniqueName(), eventId, fingerprint });
+    const isHive2 = (await source.generation()) === 2;
+    await this.save({ epoch: `${clock.uniqueName()}${isHive2 ? `@${eventId}` : ""}`, eventId, fingerprint });
+    await this.watchForRepeats(eventId);
+  }
+
+  private async watchForRepeats(after: bigint): Promise<void> {
+    const { source } = this.needs;
+    this.repeatedIds = (await source.generation()) === 2 ? new RepeatedIds(source, after) : undefined;
+  }
+
+  private async beginEpochFor(repeatedId: bigint): Promise<void> {
+    this.needs.log.warn({ eventId: repeatedId }, "The source gave two events one id, so every table is compared.");
+    await this.beginEpoch();
   }
 
   private async checkLog(): Promise<void> {
     const { clock, log, source } = this.needs;
     const { eventId } = this.cursor;
+    const repeatedId = await this.repeatedIds?.find(eventId);
+    if (repeatedId !== undefined) return this.beginEpochFor(repeatedId);
     // The id first: whatever it counts is in the log by the time that is read, unless it has expired.
     const current = await source.currentEventId();
     if (await wasRewound(source, this.cursor)) {
