@@ -26,6 +26,17 @@ async function repointPartitions({ target }: Work, name: TableName, from: string
   }
 }
 
+/** Unless it moves the directory itself, Hive 3 leaves them under the old name, and then cannot drop the table. */
+async function removePartitionStatistics({ target }: Work, held: Table): Promise<void> {
+  const name = nameOf(held);
+  const columns = held.sd?.cols?.map((column) => column.name) ?? [];
+  for (const names of chunksOf(await target.partitionNames(name), PARTITIONS_PER_CALL)) {
+    for (const partition of (await target.columnStatistics(name, names, columns)).keys()) {
+      await target.deleteColumnStatistics(name, partition, columns);
+    }
+  }
+}
+
 /** Storage makes a directory only as the parent of a file. */
 async function makeScratchSpace({ clock, policy, storage }: Work, root: string): Promise<void> {
   const placeholder = joinUri(root, SCRATCH_DIRECTORY, policy.name, clock.uniqueName());
@@ -52,6 +63,7 @@ async function move(work: Work, held: Table, source: Table): Promise<void> {
     if (name.database !== held.dbName) await makeScratchSpace(work, parentOf(to));
     return alterReplica(work, held, renamed);
   }
+  if ((await work.target.generation()) < 4) await removePartitionStatistics(work, held);
   if (to !== from)
     await moveDirectory(work, { root: rootOf(work, held, from), uri: from }, { root: rootOf(work, held, to), uri: to });
   // With that parameter the server would choose the place itself, outside the base directory.

@@ -70,7 +70,9 @@ async function deliver(
   const hides =
     replay !== undefined &&
     (spans || storage.traitsOf(place.root).isObjectStore) &&
-    replays.isLowestOpen(name, writeId);
+    replays.isLowestOpen(name, writeId) &&
+    // Hive 3 hides an open write's base by itself, and fails on a suffix.
+    (await work.target.generation()) === 4;
   const rename = (path: string): string => (hides ? hiddenUntilCommit(path, replay) : path);
   const { groups, release } = await prefetches.take(write, place.root, signal);
   const promotions = directories.map(({ partition, location }, index) => ({

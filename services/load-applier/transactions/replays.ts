@@ -76,6 +76,10 @@ export class Replays {
     writeId: bigint,
   ): Promise<boolean> {
     const recorded = this.find(scope, transaction);
+    // Hive 3 would hang up, which looks like an outage.
+    if (recorded && (await this.tenure.target.generation()) < 4 && !(await this.isStillOpen(scope, transaction))) {
+      return false;
+    }
     const identity = recorded ?? { transaction, scope, database: databaseFor(onTarget) };
     await this.whileUnrecorded(identity, async () => {
       const opened = recorded ? [] : [{ scope, database: identity.database, id: await this.open(identity) }];
@@ -116,8 +120,18 @@ export class Replays {
       await this.tenure.target.abortReplay(this.replayOf(recorded)).finally(() => this.forget(scope, transaction));
   }
 
+  /** Makes that the table's highest write id. Hive 3 skips ids only on a table that has had none. */
+  async seed(onTarget: TableName, writeId: bigint, signal: AbortSignal): Promise<void> {
+    const { target } = this.tenure;
+    const allocated = (await target.generation()) < 4 ? await target.highestAllocatedWriteId(onTarget) : 0n;
+    for (let next = allocated > 0n ? allocated + 1n : writeId; next <= writeId; next++) {
+      if (next < writeId) signal.throwIfAborted();
+      await this.commitEmpty(onTarget, next);
+    }
+  }
+
   /** Commits a transaction that holds only that write id. */
-  seed(onTarget: TableName, writeId: bigint): Promise<void> {
+  private commitEmpty(onTarget: TableName, writeId: bigint): Promise<void> {
     const { clock, target } = this.tenure;
     const identity = { transaction: writeId, scope: clock.uniqueName(), database: databaseFor(onTarget) };
     return this.whileUnrecorded(identity, async () => {
