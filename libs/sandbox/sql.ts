@@ -24,7 +24,7 @@ export interface SqlOptions {
  * that fails. Returns the rows of all of them, each with tabs between its columns.
  */
 export async function runSql(
-  info: SandboxInfo,
+  info: Pick<SandboxInfo, "directory" | "sqlPorts" | "sqlLogs">,
   side: Side,
   sql: string | string[],
   { timeoutMs = DEFAULT_SQL_TIMEOUT_MS }: SqlOptions = {},

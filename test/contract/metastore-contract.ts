@@ -11,7 +11,11 @@ import { describeTables } from "./metastore-cases/tables.ts";
 import { describeTransactions } from "./metastore-cases/transactions.ts";
 
 /** What Metastore and HiveWriter do, and log, on Hive 4.2. Others may use the server meanwhile. */
-export function describeMetastoreContract(title: string, hive: HiveUnderTest): void {
+export function describeMetastoreContract(
+  title: string,
+  hive: HiveUnderTest,
+  describeMore?: (fixture: Fixture) => void,
+): void {
   describe(`${title} keeps the metastore contract`, () => {
     const fixture = new Fixture(hive);
     beforeAll(() => fixture.beginSuite());
@@ -28,5 +32,6 @@ export function describeMetastoreContract(title: string, hive: HiveUnderTest): v
     describeFunctions(fixture);
     describeConstraints(fixture);
     describeStatistics(fixture);
+    describeMore?.(fixture);
   });
 }

@@ -68,15 +68,39 @@ export const commit = method(
   TRANSACTION_EXCEPTIONS,
 );
 
-const fireRequest = struct("FireEventRequest", {
+const fireFields = {
   successful: required(1, bool),
-  data: required(2, struct("FireEventRequestData", { insert: required(1, fileInfo) })),
   dbName: required(3, string),
   tableName: required(4, string),
   partitionValues: optional(5, strings),
+};
+
+const fireRequest = struct("FireEventRequest", {
+  ...fireFields,
+  data: required(2, struct("FireEventRequestData", { insert: required(1, fileInfo) })),
 });
 
 export const fireEvent = method("fire_listener_event", { request: required(1, fireRequest) }, unread);
+
+/** Hive 2 has the files under the first field id, and no flag for an overwrite. */
+export const fireHive2Event = method(
+  "fire_listener_event",
+  {
+    request: required(
+      1,
+      struct("FireEventRequest", {
+        ...fireFields,
+        data: required(
+          2,
+          struct("FireEventRequestData", {
+            insert: required(1, struct("InsertEventRequestData", { files: required(1, strings) })),
+          }),
+        ),
+      }),
+    ),
+  },
+  unread,
+);
 
 const truncateRequest = struct("TruncateTableRequest", {
   dbName: required(1, string),

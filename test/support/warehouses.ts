@@ -61,9 +61,10 @@ export class Warehouses {
   }
 
   /** The rows of every table and view in a database, and the partitions. */
-  async contents(side: Side, database: string): Promise<Record<string, string[]>> {
+  async contents(side: Side, database: string, except: string[] = []): Promise<Record<string, string[]>> {
     const contents: Record<string, string[]> = {};
     for (const table of await this.sql(side, `show tables in ${database}`)) {
+      if (except.includes(table)) continue;
       const partitions = await this.metastores[side].partitionNames({ database, table });
       contents[table] = [...(await this.rows(side, `${database}.\`${table}\``)), ...partitions.sort()];
     }

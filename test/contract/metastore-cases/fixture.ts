@@ -5,7 +5,7 @@ import type { EventBody } from "../../../libs/events/event.ts";
 import { type Metastore, MetastoreError, type Notification, type Replay } from "../../../libs/metastore/metastore.ts";
 import type { Partition, Table, TableName } from "../../../libs/metastore/objects.ts";
 import type { Storage } from "../../../libs/storage/storage.ts";
-import { joinUri } from "../../../libs/storage/uri.ts";
+import { asHiveLocation, joinUri } from "../../../libs/storage/uri.ts";
 import { database, partition, type TableOptions } from "../../support/catalog.ts";
 import type { HiveWriter } from "../../support/hive-writer.ts";
 
@@ -15,6 +15,8 @@ export interface HiveUnderTest {
   storage: Storage;
   /** The URI above `managed/` and `external/`. */
   root: string;
+  /** A Hive older than 4 keeps external tables in the same warehouse as managed ones. */
+  hasOneWarehouse?: boolean;
   /** Runs a major compaction of a table without partitions, and returns once it has committed. */
   compact(name: TableName): Promise<void>;
 }
@@ -65,16 +67,17 @@ export class Fixture {
   }
 
   managed(...paths: string[]): string {
-    return joinUri(this.hive.root, "managed", `${this.database}.db`, ...paths);
+    return asHiveLocation(joinUri(this.hive.root, "managed", `${this.database}.db`, ...paths));
   }
 
   external(...paths: string[]): string {
-    return joinUri(this.hive.root, "external", `${this.database}.db`, ...paths);
+    if (this.hive.hasOneWarehouse) return this.managed(...paths);
+    return asHiveLocation(joinUri(this.hive.root, "external", `${this.database}.db`, ...paths));
   }
 
   /** Outside both warehouses. */
   elsewhere(...paths: string[]): string {
-    return joinUri(this.hive.root, this.database, ...paths);
+    return asHiveLocation(joinUri(this.hive.root, this.database, ...paths));
   }
 
   /** Returns the table as the server stored it. */

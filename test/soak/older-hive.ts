@@ -1,0 +1,44 @@
+// Replicates from Hive 2.3 and 3.1 to 3.1 and 4.2, and judges by SQL on both sides: a bootstrap, live changes, events
+// that are read late, and kills. It also runs the metastore contract on the older servers.
+//
+//   npm run build && npx tsx test/soak/older-hive.ts [contract] [2.3:4.2] [2.3:3.1] [3.1:4.2] [3.1:3.1]
+//
+// It joins the sandbox that SKEP_SANDBOX_DIR names, or else starts one.
+import assert from "node:assert/strict";
+import { NEWEST_VERSION, OLDER_VERSIONS, type OlderVersion, type Side } from "../../libs/sandbox/info.ts";
+import { type OlderWarehouse, startOlderWarehouse } from "../../libs/sandbox/older-warehouse.ts";
+import { readSandbox, startSandbox } from "../../libs/sandbox/sandbox.ts";
+import { checkContract } from "./older/check-contract.ts";
+import { runPair } from "./older/run-pair.ts";
+
+const ALL = ["contract", "2.3:4.2", "2.3:3.1", "3.1:4.2", "3.1:3.1"];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ALL;
+for (const one of chosen) assert.ok(ALL.includes(one), `${one} is none of ${ALL.join(", ")}`);
+
+const onProgress = console.log;
+const directory = process.env.SKEP_SANDBOX_DIR;
+const sandbox = directory
+  ? { info: await readSandbox(directory), async stop() {} }
+  : await startSandbox({ onProgress });
+
+async function using(version: string, side: Side, work: (warehouse: OlderWarehouse) => Promise<void>): Promise<void> {
+  const warehouse = await startOlderWarehouse(version as OlderVersion, side, { onProgress });
+  await work(warehouse).finally(warehouse.stop);
+}
+
+try {
+  for (const one of chosen) {
+    const [from = "", to = ""] = one.split(":");
+    if (one === "contract") for (const version of OLDER_VERSIONS) await using(version, "source", checkContract);
+    else {
+      await using(from, "source", (source) =>
+        to === NEWEST_VERSION
+          ? runPair(sandbox.info, source.info)
+          : using(to, "target", (target) => runPair(sandbox.info, source.info, target.info)),
+      );
+    }
+    console.log(`${one} passed.`);
+  }
+} finally {
+  await sandbox.stop();
+}
