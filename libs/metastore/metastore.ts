@@ -199,7 +199,7 @@ export interface Metastore extends MetastoreReader {
    * Sets the table's next write id to follow this one, even backwards. If this was not the next id, the table's
    * open and aborted ids look committed from then on. False if the replay is not open.
    *
-   * Hive 3 takes only the next id, or any as a table's first, and must not be asked for a replay that Skep has ended.
+   * Hive 3 takes only the next id, or any as a table's first.
    */
   allocateWriteId(replay: Replay, name: TableName, writeId: bigint): Promise<boolean>;
   /** The records tell the compactor of the writes; their files must be in place. Does nothing if it is not open. */

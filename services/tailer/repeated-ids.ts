@@ -8,8 +8,8 @@ export function repeatedIdIn(page: Notification[]): bigint | undefined {
 }
 
 /**
- * Hive 2 takes no lock as it numbers an event, so two changes at once can get one id, and the second can appear after
- * the tailer has moved on. So its log is read a second time, one check behind.
+ * Hive 2 takes no lock as it numbers an event, and Hive 3's does not always hold. Two changes at once can get one id,
+ * and the second can appear after the tailer has moved on. So their log is read a second time, one check behind.
  */
 export class RepeatedIds {
   private readonly source: MetastoreReader;

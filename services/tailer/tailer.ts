@@ -20,7 +20,7 @@ const CHECK_EVERY_MS = 2_000;
 const HEARTBEAT_MS = 30_000;
 const RECHECKED_EVENTS = 1_000n;
 
-/** On Hive 2 an epoch's name says where it began, so that no restart finds again the repeat that began it. */
+/** Before Hive 4 an epoch's name says where it began, so that no restart finds again the repeat that began it. */
 function firstEventOf(epoch: string): bigint {
   return BigInt(/@(\d+)$/.exec(epoch)?.[1] ?? 0);
 }
@@ -72,14 +72,14 @@ class Tail {
     const { clock, source } = this.needs;
     const eventId = await source.currentEventId();
     const fingerprint = (await fingerprintAt(source, eventId)) ?? null;
-    const isHive2 = (await source.generation()) === 2;
-    await this.save({ epoch: `${clock.uniqueName()}${isHive2 ? `@${eventId}` : ""}`, eventId, fingerprint });
+    const mayRepeat = (await source.generation()) < 4;
+    await this.save({ epoch: `${clock.uniqueName()}${mayRepeat ? `@${eventId}` : ""}`, eventId, fingerprint });
     await this.watchForRepeats(eventId);
   }
 
   private async watchForRepeats(after: bigint): Promise<void> {
     const { source } = this.needs;
-    this.repeatedIds = (await source.generation()) === 2 ? new RepeatedIds(source, after) : undefined;
+    this.repeatedIds = (await source.generation()) < 4 ? new RepeatedIds(source, after) : undefined;
   }
 
   private async beginEpochFor(repeatedId: bigint): Promise<void> {

@@ -93,7 +93,10 @@ export const fireHive2Event = method(
         data: required(
           2,
           struct("FireEventRequestData", {
-            insert: required(1, struct("InsertEventRequestData", { files: required(1, strings) })),
+            insert: required(
+              1,
+              struct("InsertEventRequestData", { files: required(1, strings), checksums: required(2, strings) }),
+            ),
           }),
         ),
       }),

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createLog } from "../../libs/log/log.ts";
 import { Pool } from "../../libs/metastore/pool.ts";
 import { keyOf } from "../../libs/rules/names.ts";
@@ -15,6 +16,7 @@ import { fireHive2Event } from "./hive-writer-calls.ts";
 import { eventually, Warehouses } from "./warehouses.ts";
 
 const LEVEL_LIMIT_MS = 150_000;
+const REPEAT_NOTICED_MS = 8_000;
 
 export const FULL_ACID = "stored as orc tblproperties ('transactional'='true')";
 export const INSERT_ONLY = "tblproperties ('transactional'='true', 'transactional_properties'='insert_only')";
@@ -102,13 +104,24 @@ export class OlderPair {
       return writers.source.fireInsert(this.name(table), partitionValues, [file], false);
     }
     const pool = new Pool({ uris: [info.metastores.source], timeoutMs: LEVEL_LIMIT_MS, connections: 1 }, "the source");
-    const data = { insert: { files: [file] } };
+    const data = { insert: { files: [file], checksums: [""] } };
     const request = { successful: true, data, dbName: this.database, tableName: table, partitionValues };
     await pool.write(fireHive2Event, { request }).finally(() => pool.close());
   }
 
   /** Waits for Skep to apply all events, and checks that SQL gives the same tables, partitions and rows on both sides. */
   async level({ database = this.database } = {}): Promise<Record<string, string[]>> {
+    try {
+      return await this.#compare(database);
+    } catch (error) {
+      // Hive may have given two events one id. Skep notices that a few seconds later, and then says so.
+      await sleep(REPEAT_NOTICED_MS);
+      if (!this.log.includes("two events one id")) throw error;
+      return this.#compare(database);
+    }
+  }
+
+  async #compare(database: string): Promise<Record<string, string[]>> {
     const eventId = await this.hive.metastores.source.currentEventId();
     const { dirty, loadCursor, dumpCursor } = await this.#stored();
     const isLevel = async (): Promise<boolean> => {

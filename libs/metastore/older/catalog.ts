@@ -23,7 +23,7 @@ async function identityOfHive2(server: OlderServer): Promise<string> {
   const grants = await server.read(older.listPrivileges, ADMIN_ROLE_ON_EVERYTHING);
   if (grants.length === 0) {
     throw new SkepError(
-      `The Hive 2 metastore (${server.caller.label}) has no global grant to the admin role, which Skep knows it by.`,
+      `The Hive 2 metastore (${server.label}) has no global grant to the admin role, which Skep knows it by.`,
       "Restart the metastore, which makes that grant.",
     );
   }
@@ -58,7 +58,7 @@ export const CATALOG_TRANSLATIONS: Translation[] = [
 
   translate(calls.translateTable, async (server, { request: { table } }) => {
     const { locationUri } = await server.read(older.getDatabase, { name: table.dbName });
-    if (!locationUri) throw unexpectedAnswer(server.caller.label, `gives the database ${table.dbName} no location`);
+    if (!locationUri) throw unexpectedAnswer(server.label, `gives the database ${table.dbName} no location`);
     return { ...table, sd: { ...table.sd, location: joinUri(locationUri, table.tableName) } };
   }),
 

@@ -1,5 +1,6 @@
+import { splitInvalid } from "../call-helpers.ts";
 import * as calls from "../calls.ts";
-import { isException } from "../failures.ts";
+import { isException, unexpectedAnswer } from "../failures.ts";
 import { MetastoreError } from "../metastore.ts";
 import { AGENT } from "../write-options.ts";
 import * as older from "./calls.ts";
@@ -18,6 +19,24 @@ interface Written {
   partition?: string;
 }
 
+/** No other call says which of the server's transactions a replay is. */
+async function findOrOpen(server: OlderServer, source: bigint, replPolicy: string): Promise<bigint> {
+  const request = { count: 1, ...OWNER, replPolicy, sourceTransactions: [source] };
+  const [transaction] = (await server.write(calls.openTransactions, { request })).transactions;
+  if (transaction === undefined) throw unexpectedAnswer(server.label, `opened no replay of transaction ${source}`);
+  return transaction;
+}
+
+async function isOpen(server: OlderServer, source: bigint, replPolicy: string): Promise<boolean> {
+  const { highest, open } = splitInvalid(await server.read(older.getTransactions, {}));
+  const transaction = await findOrOpen(server, source, replPolicy);
+  if (transaction > highest) {
+    const request = { transaction: source, replPolicy, type: calls.TransactionType.replay };
+    await server.write(calls.commitTransaction, { request });
+  }
+  return open.includes(transaction);
+}
+
 /** The compactor looks only where a committed transaction held an insert's lock. It need not have been granted. */
 async function tellCompactor(
   server: OlderServer,
@@ -25,9 +44,7 @@ async function tellCompactor(
   replPolicy: string,
   writes: Written[],
 ): Promise<void> {
-  const opening = { count: 1, ...OWNER, replPolicy, sourceTransactions: [source] };
-  const [transaction] = (await server.write(calls.openTransactions, { request: opening })).transactions;
-  if (transaction === undefined) return;
+  const transaction = await findOrOpen(server, source, replPolicy);
   const components = writes.map(({ database, table, partition }) => ({
     ...SHARED_INSERT_LOCK,
     level: partition === undefined ? LockLevel.table : LockLevel.partition,
@@ -42,25 +59,21 @@ export const REPLAY_TRANSLATIONS: Translation[] = [
   translate(
     calls.allocateWriteIds,
     async (server, { request }) => {
-      const { dbName, tableName, allocations } = request;
+      const { dbName, tableName, replPolicy, allocations } = request;
+      const { transaction = 0n, writeId = 0n } = allocations[0] ?? {};
+      // The server hangs up on any allocation that it cannot make, which looks like an outage. So all is checked first.
+      if (!(await isOpen(server, transaction, replPolicy))) return { allocations: [] };
       const fullName = `${dbName}.${tableName}`;
-      const writeId = allocations[0]?.writeId ?? 0n;
       const { highest, invalid: known } = await allWriteIds(server, fullName);
       if (highest === 0n && writeId > 1n) {
         // Only a table that has had no write id can be given a start.
         const validWriteIds = `${fullName}:${writeId - 1n}:${NO_OPEN_ID}::`;
         await server.write(older.seedWriteIds, { request: { validWriteIds, ...OWNER, dbName, tableName } });
       } else if (writeId !== highest + 1n && !known.includes(writeId)) {
-        // The server would hang up, which looks like an outage.
         const problem = `Hive 3 gives out write ids only in turn, and ${writeId} does not follow ${highest} on ${fullName}.`;
         throw new MetastoreError(calls.META, problem, "A snapshot will bring the table level.");
       }
-      try {
-        return await server.write(calls.allocateWriteIds, { request });
-      } catch (error) {
-        if (isException(error, calls.TRANSACTION_ABORTED, calls.NO_SUCH_TRANSACTION)) return { allocations: [] };
-        throw error;
-      }
+      return server.write(calls.allocateWriteIds, { request });
     },
     { sharesName: true },
   ),

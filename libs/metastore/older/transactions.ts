@@ -25,7 +25,7 @@ async function writeIdsSeenBy(server: OlderServer, fullName: string, transaction
   const validTransactions = [highest, open[0] ?? NO_OPEN_ID, open.join(","), aborted.join(",")].join(":");
   const request = { fullTableNames: [fullName], validTransactions };
   const [ids] = (await server.read(older.getWriteIds, { request })).tables;
-  if (ids === undefined) throw unexpectedAnswer(server.caller.label, `gave no write ids for ${fullName}`);
+  if (ids === undefined) throw unexpectedAnswer(server.label, `gave no write ids for ${fullName}`);
   return ids;
 }
 

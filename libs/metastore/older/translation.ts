@@ -1,15 +1,12 @@
 import type { Method } from "../../thrift/messages.ts";
-import type { Caller } from "../caller.ts";
-import type { CallOptions } from "../pool.ts";
 
 /** An older metastore, for the length of one translated call. */
 export interface OlderServer {
   generation: 2 | 3;
-  /** For a call of Hive 4's that is to be translated too. */
-  caller: Caller;
+  /** The config key, for messages. */
+  label: string;
   read<Arguments, Result>(method: Method<Arguments, Result>, values: NoInfer<Arguments>): Promise<Result>;
   write<Arguments, Result>(method: Method<Arguments, Result>, values: NoInfer<Arguments>): Promise<Result>;
-  options: CallOptions;
 }
 
 /** How an older metastore does what one of Hive 4's methods does. */

@@ -75,8 +75,7 @@ export class VersionedCaller implements Caller {
     return translation.call(
       {
         generation,
-        caller: this,
-        options,
+        label: this.label,
         read: (older, sent) => raw.read(older, sent, options),
         write: (older, sent) => raw.write(older, sent, options),
       },

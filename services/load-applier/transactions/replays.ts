@@ -76,10 +76,6 @@ export class Replays {
     writeId: bigint,
   ): Promise<boolean> {
     const recorded = this.find(scope, transaction);
-    // Hive 3 would hang up, which looks like an outage.
-    if (recorded && (await this.tenure.target.generation()) < 4 && !(await this.isStillOpen(scope, transaction))) {
-      return false;
-    }
     const identity = recorded ?? { transaction, scope, database: databaseFor(onTarget) };
     await this.whileUnrecorded(identity, async () => {
       const opened = recorded ? [] : [{ scope, database: identity.database, id: await this.open(identity) }];

@@ -15,7 +15,7 @@ export interface HiveUnderTest {
   storage: Storage;
   /** The URI above `managed/` and `external/`. */
   root: string;
-  /** A Hive older than 4 keeps external tables in the same warehouse as managed ones. */
+  /** Hive 2 keeps external tables in the same warehouse as managed ones. */
   hasOneWarehouse?: boolean;
   /** Runs a major compaction of a table without partitions, and returns once it has committed. */
   compact(name: TableName): Promise<void>;

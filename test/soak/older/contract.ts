@@ -75,6 +75,12 @@ function describeHive3(fixture: Fixture): void {
       expect(await metastore.writeIds(name())).toEqual({ highest: 21n, open: [], aborted: [] });
     });
 
+    it("allocates nothing for a replay that is not open, and leaves none behind", async () => {
+      expect(await metastore.allocateWriteId(fixture.replay(7n), name(), 5n)).toBe(false);
+      expect(await metastore.highestAllocatedWriteId(name())).toBe(0n);
+      expect((await metastore.openTransactions()).filter(({ user }) => user === "skep")).toEqual([]);
+    });
+
     it("refuses to go on with a replay that was aborted from outside", async () => {
       await metastore.abortTransaction(await begin(7n, 1n));
       expect(await metastore.allocateWriteId(fixture.replay(7n), fixture.name("other"), 1n)).toBe(false);
@@ -105,7 +111,7 @@ describeMetastoreContract(
     writer,
     storage: openStorage(new Map()),
     root: warehouse.root,
-    hasOneWarehouse: true,
+    hasOneWarehouse: warehouse.version === "2.3",
     compact: () => expect.fail("Only Hive 4 announces a compaction."),
   },
   warehouse.version === "2.3" ? describeHive2 : describeHive3,

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { constraintNames } from "../../../libs/metastore/constraints.ts";
+import { externalTable } from "../../support/catalog.ts";
 import type { OlderPair } from "../../support/older-pair.ts";
 import type { Workload } from "./workload.ts";
 
@@ -123,6 +124,14 @@ export const plainTables: Workload = {
     assert.equal((await target.database(pair.other))?.parameters?.get("team"), "bees");
     assert.deepEqual(constraintNames(await target.constraints(pair.name("former"))), [keyed]);
     assert.equal(constraintNames(await target.constraints(pair.name("flat"))).length, isHive2 ? 0 : 1);
+
+    // Changes at once, to which these versions can give one event id. Derby refuses some of them.
+    const crowd = Array.from({ length: 8 }, (_, index) =>
+      externalTable({ database: pair.other, table: `crowd${index}` }),
+    );
+    await Promise.allSettled(crowd.map((table) => source.createTable(table)));
+    await pair.level({ database: pair.other });
+    console.log(`An event id was ${pair.log.includes("two events one id") ? "" : "not "}repeated.`);
   },
 
   duringKill: (round) => [`insert into flat values (${round})`, `alter table days add partition (day='k${round}')`],
