@@ -5,11 +5,12 @@ import type { TableName } from "../../../libs/metastore/objects.ts";
 const MAX_STEPS = 100_000n;
 
 /**
- * Whether the target can make `cut` the table's highest write id. No Hive can go back. Hive 3 can skip ahead only on
- * a table that has had none, and otherwise needs a transaction for each.
+ * Whether the target can make `cut` the table's highest write id, and all up to it valid. No Hive can go back. Hive 3
+ * can skip ahead only on a table that has had none, and cannot undo the abort of a replay from outside.
  */
 export async function canReach(target: Metastore, onTarget: TableName, cut: bigint): Promise<boolean> {
   const allocated = await target.highestAllocatedWriteId(onTarget);
   if (allocated > cut) return false;
-  return allocated === 0n || cut - allocated <= MAX_STEPS || (await target.generation()) === 4;
+  if (allocated === 0n || (await target.generation()) === 4) return true;
+  return cut - allocated <= MAX_STEPS && (await target.writeIds(onTarget)).aborted.length === 0;
 }

@@ -9,6 +9,7 @@ const NOT_ON_HIVE_3 = [
   // It has no managed location, and translates no table.
   "a database (gets|is named|takes|has its|logs no|puts new|is refused)",
   "a new table",
+  "in a translated table",
   "renaming a table (moves it to another|moves a translated|moves nothing)",
   // Its tables have no ids.
   "altering a table replaces it",
@@ -17,6 +18,7 @@ const NOT_ON_HIVE_3 = [
   // It logs other events, or none.
   "no name on a transaction's",
   "altering partitions logs one event",
+  "logs only the others",
   "a constraint of each kind",
   "are set and replaced|are deleted with their claim",
   // It has no write records, no write id in a truncate or a claim, and no transaction for a compaction.

@@ -209,12 +209,20 @@ describe("from Hive 3, whose compactions log nothing,", () => {
 });
 
 it.each([
-  [3, 0n, 10_000_000n, true],
-  [3, 5n, 500n, true],
-  [3, 5n, 10_000_000n, false],
-  [4, 5n, 10_000_000n, true],
-  [4, 5n, 4n, false],
-] as const)("a target of Hive %i at the write id %s can reach %s: %s", async (generation, allocated, cut, expected) => {
-  const target = { generation: async () => generation, highestAllocatedWriteId: async () => allocated };
-  expect(await canReach(target as unknown as Metastore, NAME, cut)).toBe(expected);
-});
+  [3, 0n, [], 10_000_000n, true],
+  [3, 5n, [], 500n, true],
+  [3, 5n, [4n], 500n, false],
+  [3, 5n, [], 10_000_000n, false],
+  [4, 5n, [4n], 10_000_000n, true],
+  [4, 5n, [], 4n, false],
+] as const)(
+  "a target of Hive %i at write id %s, with %s aborted, can reach %s: %s",
+  async (generation, allocated, aborted, cut, expected) => {
+    const target = {
+      generation: async () => generation,
+      highestAllocatedWriteId: async () => allocated,
+      writeIds: async () => ({ aborted }),
+    };
+    expect(await canReach(target as unknown as Metastore, NAME, cut)).toBe(expected);
+  },
+);
