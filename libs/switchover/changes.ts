@@ -55,6 +55,8 @@ function changesIn(body: EventBody): [Name, ChangeKind][] {
       return [[nameOf(body.table), "drop-partitions"]];
     case "Insert":
       return [[nameOf(body.table), "insert"]];
+    case "NamedInsert":
+      return [[body.name, "insert"]];
     case "ConstraintsChanged":
       return [[body.name, "constraints"]];
     case "FunctionChanged":

@@ -3,6 +3,7 @@ import { ADD_LISTENER, readListeners } from "../../libs/doctor/listener.ts";
 import { ONE_METASTORE } from "../../libs/doctor/metastores.ts";
 import { SkepError, UsageError } from "../../libs/errors/errors.ts";
 import type { MetastoreReader } from "../../libs/metastore/metastore.ts";
+import { checkVersions } from "../../libs/metastore/versions.ts";
 import type { Storage } from "../../libs/storage/storage.ts";
 
 /** Without the listener the log stays empty, which looks just like a source that nobody writes to. */
@@ -17,7 +18,7 @@ export async function checkSource(config: Config, source: MetastoreReader): Prom
 }
 
 export async function checkDistinct(source: MetastoreReader, target: MetastoreReader): Promise<void> {
-  if ((await source.identity()) !== (await target.identity())) return;
+  if ((await source.identity()) !== (await target.identity())) return checkVersions(source, target);
   throw new UsageError(ONE_METASTORE.problem, ONE_METASTORE.remedy);
 }
 

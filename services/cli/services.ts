@@ -1,5 +1,6 @@
 import { cancellation, runTogether, untilAborted } from "../../libs/async/signals.ts";
 import type { Policy } from "../../libs/config/config.ts";
+import { checkTargetVersion } from "../../libs/metastore/versions.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
 import type { Connections } from "./connections.ts";
 import { checkDistinct, checkSource, checkStorage } from "./preflight.ts";
@@ -46,6 +47,7 @@ async function prepare(name: Component, connections: Connections, policies: Poli
     case "load-applier": {
       const target = await connections.metastore("target");
       await target.identity();
+      await checkTargetVersion(target);
       const needs = { target, storage: await storage(), ...(await shared()) };
       const { runLoadApplier } = await import("../load-applier/load-applier.ts");
       return (stop) => runLoadApplier(needs, stop, policies);

@@ -15,6 +15,7 @@ import {
 } from "../../../libs/rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { refuseHiveReplica } from "../adoption/request.ts";
+import { isEquivalent } from "../../../libs/rules/when-to-list.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot, Refused } from "../failures.ts";
 import type { Ledger } from "../state/ledger.ts";
@@ -163,7 +164,8 @@ export async function checkedDatabase(context: Context, source: string): Promise
 export async function alterDatabase(context: Context, source: Database): Promise<void> {
   await refuseLoop(context, source);
   const held = await checkedDatabase(context, source.name.toLowerCase());
-  await context.target.alterDatabase(replicaDatabase(source, held.name, context.owner, held));
+  const wanted = replicaDatabase(source, held.name, context.owner, held);
+  if (!isEquivalent(held, wanted)) await context.target.alterDatabase(wanted);
 }
 
 export async function dropDatabase(context: Context, source: string): Promise<void> {

@@ -19,6 +19,7 @@ import { keepAttributes } from "../files/attributes.ts";
 import type { CompareOptions, Pairing } from "../files/compare.ts";
 import { mirror } from "../files/mirror.ts";
 import { suspicionOf } from "../files/suspicion.ts";
+import { canReach } from "../transactions/reach.ts";
 import { seedWriteIds, settle } from "./write-ids.ts";
 
 /** So that the copiers have the next part's tasks while one part's last are ending. */
@@ -95,8 +96,8 @@ async function clearWay(work: Work, { table: source, writeId, eventId }: Part): 
     held = undefined;
   }
   if (kindOf(source) !== "transactional") return held;
-  if ((await work.target.highestAllocatedWriteId(targetNameOf(work, name))) <= writeId) return held;
-  // These ids are from another history, and only dropping a table makes the server forget them.
+  if (await canReach(work.target, targetNameOf(work, name), writeId)) return held;
+  // These ids are from another history, or cannot be brought level, and only dropping a table makes the server forget them.
   held ??= await putTable(work, source, await placeOf(work, source, undefined), eventId, undefined);
   await dropReplica(work, name, held, false);
   return undefined;

@@ -13,7 +13,7 @@ const LONGEST_POLL_MS = 2_000;
 const CLEANER_GRACE_MS = 2_000;
 
 /** Makes all write ids up to the cut valid. Those that the source aborted have no files here, so they hide nothing. */
-export async function seedWriteIds({ replays, target }: Work, onTarget: TableName, cut: bigint): Promise<void> {
+export async function seedWriteIds({ replays, signal, target }: Work, onTarget: TableName, cut: bigint): Promise<void> {
   for (let seeds = 0; ; seeds++) {
     const { highest, open, aborted } = await target.writeIds(onTarget);
     const allocated = await target.highestAllocatedWriteId(onTarget);
@@ -25,7 +25,7 @@ export async function seedWriteIds({ replays, target }: Work, onTarget: TableNam
         "Check that nothing else writes to it there.",
       );
     }
-    await replays.seed(onTarget, cut);
+    await replays.seed(onTarget, cut, signal);
   }
 }
 

@@ -55,7 +55,9 @@ export async function routeDatabaseEvent(
 ): Promise<void> {
   const { ledger } = turn;
   const name = databaseName(change.kind === "DropDatabase" ? change.database : change.database.name);
-  if (!isNewer(change.eventId, ledger.markOf(name))) return;
+  // What a sweep reads has no event of its own: it stands after the one that it names.
+  const mayBeSwept = change.kind === "AlterDatabase" && change.eventId === ledger.markOf(name);
+  if (!isNewer(change.eventId, ledger.markOf(name)) && !mayBeSwept) return;
   const dirty = ledger.dirty.get(keyOf(name));
   // A snapshot that has been begun may be older than this event.
   if (dirty) return ledger.markDirty(name, dirty.reason, { heirOf: [name] });

@@ -41,6 +41,7 @@ const EVENTS: FieldsByKind<EventBody> = {
   AlterPartitions: { table, before: samplePartition("0"), partitions: [partition], truncate: false, writeId: 0n },
   DropPartitions: { table, partitionNames: ["day=1"] },
   Insert: { table, partition: null },
+  NamedInsert: { name, partitionName: "day=1" },
   AllocateWriteIds: { name, allocations },
   CommitTransaction: { transaction: LARGE_ID },
   AbortTransaction: { transaction: LARGEST_ID },

@@ -130,7 +130,7 @@ describe("objects", () => {
   it("are sent with their unknown fields, less what belongs to the server that they came from", async () => {
     const server = await mockServer((call) => call.reply(calls.createTable));
     await clientOf([server.uri]).createTable(table);
-    expect(server.calls[0]?.argumentsOf(calls.createTable).request.table).toStrictEqual(
+    expect(server.calls.at(-1)?.argumentsOf(calls.createTable).request.table).toStrictEqual(
       decodeJsonObject("Table", `{${common},"9":{"map":["str","str",1,{"__proto__":"x"}]}}`),
     );
     expect(table.parameters?.size).toBe(2);
