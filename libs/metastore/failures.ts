@@ -1,14 +1,15 @@
-import { messageOf, SkepError, UnavailableError } from "../errors/errors.ts";
+import type { MetastoreConfig } from "../config/config.ts";
+import { SkepError, UnavailableError } from "../errors/errors.ts";
 import { TimeoutError, TransportError } from "../thrift/connection.ts";
 import { RemoteException } from "../thrift/messages.ts";
 import { MessageTooLargeError, ProtocolError } from "../thrift/wire.ts";
+import { diagnose, speaksOurProtocol } from "./connection-faults.ts";
 import { MetastoreError } from "./metastore.ts";
 
 /** The `exception` of a MetastoreError for a request or reply over the size limit. */
 export const MESSAGE_TOO_LARGE = "MessageTooLarge";
 
 const QUOTED_MESSAGE_LENGTH = 1000;
-const PLAIN_THRIFT = "speaks plain binary Thrift (no SASL, TLS, HTTP, framing or compact protocol)";
 
 export interface FailedCall {
   /** The config key, such as `source.metastore`. */
@@ -32,7 +33,11 @@ export function isException(error: unknown, ...exceptions: string[]): error is M
 }
 
 /** The error for the caller. Anything that Thrift did not raise is given back as it is. */
-export function explainCallFailure(error: unknown, { label, uri, method, subject, write }: FailedCall): unknown {
+export function explainCallFailure(
+  error: unknown,
+  { label, uri, method, subject, write }: FailedCall,
+  config: MetastoreConfig,
+): unknown {
   const call = subject === undefined ? method : `${method} for ${subject}`;
   if (error instanceof RemoteException) {
     const said = error.message
@@ -48,19 +53,26 @@ export function explainCallFailure(error: unknown, { label, uri, method, subject
   }
   if (!isConnectionFailure(error)) return error;
   const effect = write ? " The change may have been made." : "";
-  const problem = `The metastore at ${uri} (${label}) did not answer ${call}: ${reasonOf(error)}.${effect}`;
+  const diagnosis = diagnose(error, config, label);
+  const problem = `The metastore at ${uri} (${label}) did not answer ${call}: ${diagnosis.reason}.${effect}`;
   const remedy =
     error instanceof TimeoutError
       ? `Check the load on it and on its database, or raise the timeout under ${label}.`
-      : `Check that it is running and ${PLAIN_THRIFT}.`;
-  return new UnavailableError(problem, remedy, { cause: error });
+      : `Check that it is running, and ${speaksOurProtocol(config, label)}.`;
+  return new UnavailableError(problem, diagnosis.remedy ?? remedy, { cause: error });
 }
 
-export function noServerAnswers(label: string, failures: { uri: string; error: unknown }[]): SkepError {
-  const reasons = failures.map(({ uri, error }) => `${uri} (${reasonOf(error)})`).join(" or ");
+export function noServerAnswers(
+  label: string,
+  failures: { uri: string; error: unknown }[],
+  config: MetastoreConfig,
+): SkepError {
+  const diagnoses = failures.map(({ uri, error }) => ({ uri, ...diagnose(error, config, label) }));
+  const reasons = diagnoses.map(({ uri, reason }) => `${uri} (${reason})`).join(" or ");
   return new UnavailableError(
     `Cannot connect to the metastore at ${reasons}.`,
-    `Check the address in ${label}, and that the server is running and ${PLAIN_THRIFT}.`,
+    diagnoses.find(({ remedy }) => remedy)?.remedy ??
+      `Check the address in ${label}, that the server is running, and ${speaksOurProtocol(config, label)}.`,
     { cause: failures.at(-1)?.error },
   );
 }
@@ -74,17 +86,14 @@ export function unexpectedAnswer(label: string, problem: string): SkepError {
   return new SkepError(`The metastore (${label}) ${problem}.`, "See its log, and check that it is Hive 4.");
 }
 
-function reasonOf(error: unknown): string {
-  return error instanceof ProtocolError ? `the reply cannot be read, as ${error.message}` : messageOf(error);
-}
-
 function remedyForException({ message }: RemoteException, method: string, label: string): string {
   if (message.startsWith("Invalid method name")) return `Skep needs a Hive 4 metastore: check ${label}.`;
   // The server gives no reason when it refuses these.
   if (method.includes("notification")) {
     return (
-      `Give the user in ${label} Hadoop proxy-user rights, or set ` +
-      "hive.metastore.event.db.notification.api.auth=false on the server. Its log has the cause."
+      `The user in ${label} likely lacks Hadoop proxy-user rights. In the server's core-site.xml, let ` +
+      "hadoop.proxyuser.<user>.hosts cover this machine (with `auth: plain`, for the server's own user), or set " +
+      "hive.metastore.event.db.notification.api.auth=false. Its log has the cause."
     );
   }
   if (/Permission denied|AccessControlException/.test(message)) {

@@ -4,24 +4,13 @@ import { UsageError } from "../errors/errors.ts";
 import { Connection } from "../thrift/connection.ts";
 import type { Method } from "../thrift/messages.ts";
 import type { ScanLimits } from "../thrift/scanner.ts";
-import { tcpTransport } from "../thrift/tcp-transport.ts";
-import type { OpenTransport } from "../thrift/transport.ts";
-import { setUser } from "./calls.ts";
 import { clientClosed, explainCallFailure, isConnectionFailure, noServerAnswers } from "./failures.ts";
-
-const DEFAULT_PORT = 9083;
-const MAX_PORT = 65_535;
-const THRIFT_URI = /^thrift:\/\/(?:\[([0-9a-f:.]+)\]|([^\s:/,[\]]+))(?::(\d+))?\/?$/i;
+import { type Server, serverAt } from "./transports.ts";
 
 export interface CallOptions {
   /** What the call is about, for messages. */
   subject?: string;
   limits?: ScanLimits;
-}
-
-interface Server {
-  uri: string;
-  open: OpenTransport;
 }
 
 interface Link {
@@ -45,7 +34,7 @@ export class Pool {
     this.label = label;
     this.#config = config;
     this.#limit = pLimit(config.connections);
-    this.#servers = config.uris.map((uri) => serverAt(uri, label));
+    this.#servers = config.uris.map((uri) => serverAt(uri, config, label));
   }
 
   /** Sent a second time, on a new connection, if the first one fails. */
@@ -87,8 +76,8 @@ export class Pool {
           this.#demote(link.server);
           if (!write && !retry) continue;
         }
-        const { uri } = link.server;
-        throw explainCallFailure(error, { label: this.label, uri, method: method.name, subject, write });
+        const call = { label: this.label, uri: link.server.uri, method: method.name, subject, write };
+        throw explainCallFailure(error, call, this.#config);
       } finally {
         this.#busy.delete(link);
         if (!link.connection.closed) this.#idle.push(link);
@@ -104,24 +93,31 @@ export class Pool {
   }
 
   async #connect(): Promise<Link> {
-    const { user, timeoutMs } = this.#config;
     const failures: { uri: string; error: unknown }[] = [];
     for (const server of this.#servers) {
       if (this.#closed) break;
-      const link = { server, connection: new Connection(server.open, timeoutMs) };
-      this.#busy.add(link);
       try {
-        await link.connection.opened;
-        if (user !== undefined) await link.connection.call(setUser, { user, groups: [] });
-        return link;
+        return await this.#connectTo(server);
       } catch (error) {
-        link.connection.close();
-        this.#busy.delete(link);
         this.#demote(server);
         failures.push({ uri: server.uri, error });
       }
     }
-    throw this.#closed ? clientClosed(this.label) : noServerAnswers(this.label, failures);
+    throw this.#closed ? clientClosed(this.label) : noServerAnswers(this.label, failures, this.#config);
+  }
+
+  async #connectTo(server: Server): Promise<Link> {
+    const link = { server, connection: new Connection(server.open, this.#config.timeoutMs) };
+    this.#busy.add(link);
+    try {
+      await link.connection.opened;
+      await server.greet(link.connection);
+      return link;
+    } catch (error) {
+      link.connection.close();
+      this.#busy.delete(link);
+      throw error;
+    }
   }
 
   /** What broke one connection has likely broken the idle ones too, and a write would find that out the hard way. */
@@ -130,14 +126,4 @@ export class Pool {
     for (const link of this.#idle) if (link.server === server) link.connection.close();
     this.#idle = this.#idle.filter((link) => !link.connection.closed);
   }
-}
-
-function serverAt(uri: string, label: string): Server {
-  const [, address, name, digits] = THRIFT_URI.exec(uri) ?? [];
-  const host = address ?? name;
-  const port = Number(digits ?? DEFAULT_PORT);
-  if (host === undefined || port < 1 || port > MAX_PORT) {
-    throw new UsageError(`"${uri}" in ${label} is not a metastore's address.`, "Write it as thrift://host:9083.");
-  }
-  return { uri, open: tcpTransport(host, port) };
 }

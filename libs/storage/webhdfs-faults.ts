@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { messageOf, SkepError } from "../errors/errors.ts";
+import { explainTlsFailure } from "../security/tls.ts";
 import { StorageError, type StorageFault } from "./storage.ts";
 
 /** Who was asked for what, as messages name it. */
@@ -20,7 +22,14 @@ export class HdfsError extends StorageError {
   constructor(fault: StorageFault, call: Call, exception: string, reason: string) {
     super(fault, describe(call, `answered ${exception}: ${reason}`), remedyFor(fault, call));
     this.exception = exception;
-    this.reason = reason;
+    this.reason = withoutTokens(reason);
+  }
+}
+
+/** The NameNode did not take us in, so the operation was not done. That is no file's fault, whatever the cause. */
+export class LoginError extends StorageError {
+  constructor(problem: string, remedy: string, options?: ErrorOptions) {
+    super("unavailable", problem, remedy, options);
   }
 }
 
@@ -42,6 +51,7 @@ const FAULT_BY_EXCEPTION = new Map<string, StorageFault>([
   ["QuotaExceededException", "full"],
   ["MaxDirectoryItemsExceededException", "full"],
   ["DiskOutOfSpaceException", "full"],
+  ["InvalidToken", "unavailable"],
   ["StandbyException", "unavailable"],
   ["ObserverRetryOnActiveException", "unavailable"],
   ["SafeModeException", "unavailable"],
@@ -63,7 +73,7 @@ const FAULT_BY_MESSAGE: [string, RegExp, StorageFault][] = [
   // A path that leads through a file.
   ["AccessControlException", /^\/.* \(is not a directory\)$/, "missing"],
   ["IOException", /^Source .* must both be directories$/, "exists"],
-  ["SecurityException", /StandbyException/, "unavailable"],
+  ["SecurityException", /StandbyException|InvalidToken/, "unavailable"],
   ["IOException", /^Failed to find datanode|^Failed on local exception|^DestHost:destPort/, "unavailable"],
   ["IOException", /^All datanodes .* are bad|^Unable to close file|^Unable to create new block/, "unavailable"],
   ["IOException", /could only be (written|replicated) to \d+|in safe mode\.|still not started$/, "unavailable"],
@@ -83,7 +93,7 @@ export function faultOfAnswer(call: Call, statusCode: number, body: unknown): St
     return new HdfsError(fault, call, remote.exception, reason);
   }
   if (statusCode === 401 || statusCode === 403) {
-    const remedy = `${remedyFor("denied", call)} Kerberos is not supported yet.`;
+    const remedy = `It likely requires Kerberos: set ${entryOf(call)}.auth to kerberos. If not, set ${entryOf(call)}.user.`;
     return new StorageError("denied", describe(call, `answered HTTP ${statusCode}`), remedy);
   }
   // Even a 404: from a proxy or a wrong port, it says nothing about the file.
@@ -94,19 +104,44 @@ export function unavailable(call: Call, outcome: string, cause?: unknown): Stora
   return new StorageError("unavailable", describe(call, outcome), remedyFor("unavailable", call), { cause });
 }
 
-function describe({ action, address }: Call, outcome: string): string {
-  return `Cannot ${action}: ${address} ${outcome.slice(0, LONGEST_REASON).replace(/[.\s]+$/, "")}.`;
+/** The error for a request that got no answer. */
+export function unanswered(call: Call, cause: unknown): StorageError {
+  const known = cause instanceof SkepError ? cause : (explainTlsFailure(cause) ?? explainMissingTls(call, cause));
+  if (!known) return unavailable(call, `did not answer (${messageOf(cause)})`, cause);
+  return new StorageError("unavailable", describe(call, `cannot be used: ${known.problem}`), known.remedy, { cause });
 }
 
-function remedyFor(fault: StorageFault, { fileSystem }: Call): string {
-  const entry = `storage."${fileSystem}"`;
+export function entryOf({ fileSystem }: Call): string {
+  return `storage."${fileSystem}"`;
+}
+
+/** A TLS server answers plain HTTP with an alert. */
+function explainMissingTls(call: Call, cause: unknown): { problem: string; remedy: string } | undefined {
+  if (!call.address.startsWith("http:") || (cause as Error | undefined)?.name !== "HTTPParserError") return undefined;
+  const remedy = `If that is its HTTPS port, write ${entryOf(call)}.webhdfs with https://.`;
+  return { problem: "its answer is not plain HTTP", remedy };
+}
+
+/** A server may quote the address of a transfer, or a parameter in it. */
+function withoutTokens(text: string): string {
+  return text.replace(/(delegation["':= ]+)[\w%-]{16,}/gi, "$1(hidden)");
+}
+
+export function describe({ action, address }: Call, outcome: string): string {
+  return `Cannot ${action}: ${address} ${withoutTokens(outcome)
+    .slice(0, LONGEST_REASON)
+    .replace(/[.\s]+$/, "")}.`;
+}
+
+function remedyFor(fault: StorageFault, call: Call): string {
+  const entry = entryOf(call);
   switch (fault) {
     case "missing":
       return "Check the location.";
     case "exists":
       return "Move away what is in the way.";
     case "denied":
-      return `Set ${entry}.user to Hive's user, or give that user access.`;
+      return `Set ${entry}.user to Hive's user, or give that user access. With Kerberos, the user is the principal's.`;
     case "full":
       return "Free some space, or raise the quota.";
     case "unavailable":

@@ -1,7 +1,7 @@
 // Finds the active one among the NameNodes of one HDFS.
 import { setTimeout as sleep } from "node:timers/promises";
 import { StorageError } from "./storage.ts";
-import { HdfsError } from "./webhdfs-faults.ts";
+import { HdfsError, LoginError } from "./webhdfs-faults.ts";
 
 export interface NameNode {
   origin: string;
@@ -15,12 +15,12 @@ const NEVER_CONNECTED = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_
 const NOT_ACTIVE = /StandbyException|ObserverRetryOnActiveException|in startup mode|still not started/;
 
 export class NameNodes {
-  readonly #all: NameNode[];
+  readonly all: NameNode[];
   readonly #failoverTimeoutMs: number;
   #active = 0;
 
   constructor(addresses: string | string[], failoverTimeoutMs: number) {
-    this.#all = [addresses].flat().map((address) => {
+    this.all = [addresses].flat().map((address) => {
       const { origin, pathname } = new URL(address);
       return { origin, path: `${pathname.replace(/(\/webhdfs\/v1)?\/*$/, "")}/webhdfs/v1` };
     });
@@ -39,7 +39,7 @@ export class NameNodes {
     const deadline = performance.now() + this.#failoverTimeoutMs;
     for (;;) {
       const failures: StorageError[] = [];
-      const candidates = [...this.#all.entries()];
+      const candidates = [...this.all.entries()];
       candidates.push(...candidates.splice(0, this.#active));
       for (const [index, nameNode] of candidates) {
         try {
@@ -47,7 +47,7 @@ export class NameNodes {
         } catch (error) {
           if (!(error instanceof StorageError && error.fault === "unavailable")) throw error;
           // Also when this call must fail, so that the next one does not wait for the same silent server.
-          if (this.#active === index) this.#active = (index + 1) % this.#all.length;
+          if (this.#active === index) this.#active = (index + 1) % this.all.length;
           if (!isRepeatable && !isStandby(error) && !wasNeverSent(error)) throw error;
           failures.push(error);
         }
@@ -65,7 +65,9 @@ function isStandby(error: StorageError): boolean {
   return error instanceof HdfsError && NOT_ACTIVE.test(`${error.exception} ${error.reason}`);
 }
 
-function wasNeverSent({ cause }: StorageError): boolean {
+function wasNeverSent(error: StorageError): boolean {
+  if (error instanceof LoginError) return true;
+  const { cause } = error;
   // A name with several addresses fails with one error for each.
   const causes: NodeJS.ErrnoException[] = cause instanceof AggregateError ? cause.errors : [cause];
   return causes.every((each) => each?.syscall === "connect" || NEVER_CONNECTED.has(each?.code ?? ""));

@@ -2,7 +2,11 @@
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
+import type { Duplex } from "node:stream";
 import { setImmediate } from "node:timers/promises";
+import { type ConnectionOptions, connect } from "node:tls";
+import type { TlsConfig } from "../config/config.ts";
+import { tlsOptions } from "../security/tls.ts";
 import { delayWriteErrors } from "./late-write-errors.ts";
 import type { Content } from "./requests.ts";
 
@@ -17,16 +21,39 @@ const IDLE_CONNECTION_MS = 4000;
 /** An answer is empty, or an exception with its stack trace. */
 const LONGEST_ANSWER = 1024 * 1024;
 
+/** Reads the certificates for each connection, and not for each file. */
+class VerifyingAgent extends https.Agent {
+  readonly #tls: TlsConfig | undefined;
+
+  constructor(options: https.AgentOptions, tls: TlsConfig | undefined) {
+    super(options);
+    this.#tls = tls;
+  }
+
+  override createConnection(
+    options: https.RequestOptions,
+    done?: (error: Error, socket: never) => void,
+  ): Duplex | undefined {
+    try {
+      return connect({ ...(options as ConnectionOptions), ...tlsOptions(this.#tls) });
+    } catch (error) {
+      // Thrown, it would be uncaught whenever the request had to wait for its connection.
+      done?.(error as Error, undefined as never);
+      return undefined;
+    }
+  }
+}
+
 export class Uploader {
   readonly #plain: http.Agent;
   readonly #secure: https.Agent;
   readonly #silenceTimeoutMs: number;
   readonly #requests = new Set<http.ClientRequest>();
 
-  constructor(connections: number, silenceTimeoutMs: number) {
+  constructor(connections: number, silenceTimeoutMs: number, tls: TlsConfig | undefined) {
     const options = { keepAlive: true, maxSockets: connections, timeout: IDLE_CONNECTION_MS };
     this.#plain = new http.Agent(options);
-    this.#secure = new https.Agent(options);
+    this.#secure = new VerifyingAgent(options, tls);
     this.#silenceTimeoutMs = silenceTimeoutMs;
   }
 

@@ -49,16 +49,19 @@ class BinaryReader {
       case "struct":
         return this.struct(type, depth);
       case "list": {
-        this.#expect(type.element);
+        checkMember(this.#byte(), type.element);
         const elements: unknown[] = [];
         for (let left = this.#size(); left > 0; left--) elements.push(this.#value(type.element, depth + 1));
         return elements;
       }
       case "map": {
-        this.#expect(type.key);
-        this.#expect(type.value);
+        const keyWire = this.#byte();
+        const valueWire = this.#byte();
         const entries = new Map<unknown, unknown>();
+        // The types of an empty map are not checked, since the compact protocol does not carry them.
         for (let left = this.#size(); left > 0; left--) {
+          checkMember(keyWire, type.key);
+          checkMember(valueWire, type.value);
           entries.set(this.#value(type.key, depth + 1), this.#value(type.value, depth + 1));
         }
         return entries;
@@ -107,11 +110,6 @@ class BinaryReader {
     }
   }
 
-  #expect(type: Shape): void {
-    const wire = this.#byte();
-    if (wire !== type.wire) throw new ProtocolError(`a container holds type ${wire}, not ${type.wire}`);
-  }
-
   #byte(): number {
     return this.#bytes[this.#take(1)] as number;
   }
@@ -131,4 +129,8 @@ class BinaryReader {
     this.position = start + size;
     return start;
   }
+}
+
+function checkMember(wire: number, type: Shape): void {
+  if (wire !== type.wire) throw new ProtocolError(`a container holds type ${wire}, not ${type.wire}`);
 }

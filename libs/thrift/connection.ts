@@ -9,6 +9,9 @@ export class TransportError extends Error {}
 
 export class TimeoutError extends TransportError {}
 
+/** It ended while its first call waited for the first byte of an answer. */
+export class TurnedAwayError extends TransportError {}
+
 interface Waiter {
   /** Undefined while the transport is opening. */
   scanner: MessageScanner | undefined;
@@ -24,15 +27,19 @@ export class Connection {
   #waiter: Waiter | undefined;
   #failure: Error | undefined;
   #sequence = 0;
+  #hasHeard = false;
 
   constructor(open: OpenTransport, timeoutMs: number) {
     this.#timeoutMs = timeoutMs;
     this.#transport = open({
       onOpen: () => this.#waiter?.resolve(),
       onData: (chunk) => this.#receive(chunk),
-      onClose: (reason) => this.#fail(new TransportError(messageOf(reason), { cause: reason })),
+      onClose: (reason) => {
+        const Failure = this.#sequence > 0 && !this.#hasHeard ? TurnedAwayError : TransportError;
+        this.#fail(new Failure(messageOf(reason), { cause: reason }));
+      },
     });
-    this.opened = this.#wait(undefined);
+    this.opened = this.#wait(undefined, timeoutMs);
   }
 
   get closed(): boolean {
@@ -44,6 +51,7 @@ export class Connection {
     method: Method<Arguments, Result>,
     values: NoInfer<Arguments>,
     limits?: ScanLimits,
+    timeoutMs = this.#timeoutMs,
   ): Promise<Result> {
     if (this.#failure !== undefined) throw this.#failure;
     if (this.#waiter !== undefined) throw new Error("A Thrift connection was given a second call at once.");
@@ -53,7 +61,7 @@ export class Connection {
     // The server would hang up without a word, which looks like an outage.
     if (request.length > MAX_MESSAGE_BYTES) throw new MessageTooLargeError(MAX_MESSAGE_BYTES);
 
-    const replied = this.#wait(new MessageScanner(limits));
+    const replied = this.#wait(new MessageScanner(limits), timeoutMs);
     this.#transport.write(request);
     const { bytes } = (await replied) as ScannedMessage;
     try {
@@ -68,11 +76,11 @@ export class Connection {
     this.#fail(new TransportError("the client closed the connection"));
   }
 
-  #wait(scanner: MessageScanner | undefined): Promise<ScannedMessage | undefined> {
+  #wait(scanner: MessageScanner | undefined, timeoutMs: number): Promise<ScannedMessage | undefined> {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
-        this.#fail(new TimeoutError(`timed out after ${this.#timeoutMs / 1000} s`));
-      }, this.#timeoutMs);
+        this.#fail(new TimeoutError(`timed out after ${timeoutMs / 1000} s`));
+      }, timeoutMs);
       const finish = (): void => {
         clearTimeout(timer);
         this.#waiter = undefined;
@@ -95,6 +103,7 @@ export class Connection {
 
   #receive(chunk: Buffer): void {
     const waiter = this.#waiter;
+    this.#hasHeard = true;
     try {
       if (waiter?.scanner === undefined) throw new ProtocolError("it came before any call");
       const message = waiter.scanner.push(chunk);

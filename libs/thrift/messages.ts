@@ -13,6 +13,7 @@ import {
   type Type,
   UNKNOWN_FIELDS,
 } from "./descriptors.ts";
+import { ForeignProtocolError } from "./foreign-protocols.ts";
 import { ProtocolError } from "./wire.ts";
 
 export const MessageKind = { call: 1, reply: 2, exception: 3 } as const;
@@ -20,7 +21,7 @@ export const MessageKind = { call: 1, reply: 2, exception: 3 } as const;
 /** The first three bytes of every message in the strict binary protocol. The fourth is its kind. */
 const VERSION = Buffer.from([0x80, 0x01, 0x00]);
 const NAME_START = 8;
-const MAX_NAME_BYTES = 256;
+export const MAX_NAME_BYTES = 256;
 
 export interface Header {
   kind: number;
@@ -72,12 +73,16 @@ export function method<Members extends Fields, Result = void>(
   };
 }
 
-export function encodeMessage<Body>(header: Omit<Header, "end">, type: Struct<Body>, body: NoInfer<Body>): Buffer {
-  const writer = new ByteWriter();
+export function writeHeader(writer: ByteWriter, header: Omit<Header, "end">): void {
   writer.append(VERSION);
   writer.i8(header.kind);
   writer.string(header.name);
   writer.i32(header.sequence);
+}
+
+export function encodeMessage<Body>(header: Omit<Header, "end">, type: Struct<Body>, body: NoInfer<Body>): Buffer {
+  const writer = new ByteWriter();
+  writeHeader(writer, header);
   writeStruct(writer, type, body as StructValue);
   return writer.written();
 }
@@ -86,7 +91,7 @@ export function encodeMessage<Body>(header: Omit<Header, "end">, type: Struct<Bo
 export function decodeHeader(bytes: Buffer): Header | undefined {
   const version = bytes.subarray(0, VERSION.length);
   if (!version.equals(VERSION.subarray(0, version.length))) {
-    throw new ProtocolError(`it starts with 0x${bytes.toString("hex", 0, 8)}, which is not Thrift's binary protocol`);
+    throw new ForeignProtocolError(bytes, "Thrift's binary protocol");
   }
   if (bytes.length < NAME_START) return undefined;
   const nameEnd = NAME_START + bytes.readUInt32BE(4);

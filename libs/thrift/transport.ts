@@ -1,5 +1,6 @@
 /** A stream of bytes to a server, which knows nothing of what they mean. */
 export interface Transport {
+  /** Is given one whole message at a time. */
   write(bytes: Buffer): void;
   /** Whether it keeps the process alive. */
   setBusy(busy: boolean): void;
@@ -15,4 +16,42 @@ export interface TransportListener {
   onClose(reason: Error): void;
 }
 
+/** It throws if what it needs, such as a certificate, cannot be had. */
 export type OpenTransport = (listener: TransportListener) => Transport;
+
+/** The server would not accept who we are. The message is its reason. */
+export class LoginRefusedError extends Error {}
+
+export type Greeting = "TLS" | "SASL" | "framed";
+
+/** The server took the connection and then said nothing, as one does that waits for the rest of another protocol. */
+export class UnansweredGreetingError extends Error {
+  readonly greeting: Greeting;
+
+  constructor(greeting: Greeting, timeoutMs: number) {
+    super(`it did not answer a ${greeting} greeting in ${timeoutMs / 1000} s`);
+    this.greeting = greeting;
+  }
+}
+
+/** Changes the bytes of one connection in each direction. */
+export interface Translator {
+  outgoing(message: Buffer): Buffer;
+  /** May throw. What it passes to `deliver` is not kept. */
+  incoming(chunk: Buffer, deliver: (bytes: Buffer) => void): void;
+}
+
+export function translated(open: OpenTransport, newTranslator: () => Translator): OpenTransport {
+  return (listener) => {
+    const translator = newTranslator();
+    const onData = (chunk: Buffer): void => {
+      try {
+        translator.incoming(chunk, listener.onData);
+      } catch (error) {
+        listener.onClose(error as Error);
+      }
+    };
+    const inner = open({ ...listener, onData });
+    return { ...inner, write: (message) => inner.write(translator.outgoing(message)) };
+  };
+}

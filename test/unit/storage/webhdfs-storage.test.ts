@@ -72,7 +72,7 @@ describe("WebHDFS", () => {
     for (const operation of everyOperation(storage)) await expectFault(operation(), "unavailable");
   });
 
-  it("says that Kerberos is not supported", async () => {
+  it("says that the server likely wants Kerberos", async () => {
     const { storage } = await serve((_, response) => answer(response, 401, "Authentication required"));
     expect((await expectFault(storage.status(FILE), "denied")).message).toContain("Kerberos");
   });
