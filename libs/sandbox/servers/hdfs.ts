@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { HdfsInfo } from "../info.ts";
@@ -7,6 +7,7 @@ import type { Command } from "../supervisor.ts";
 import type { JavaRuntime } from "../tools/jars.ts";
 import type { Context } from "./context.ts";
 import { asHadoopXml, javaCommand, type Settings } from "./jvm.ts";
+import { HADOOP_USER, type Security } from "./security.ts";
 
 const NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode";
 const DATA_NODE = "org.apache.hadoop.hdfs.server.datanode.DataNode";
@@ -21,25 +22,32 @@ export const HDFS_CLIENT_SETTINGS: Settings = {
 };
 
 /** Starts a name node and one data node, and returns once files can be written. */
-export async function startHdfs({ directory, supervisor }: Context, runtime: JavaRuntime): Promise<HdfsInfo> {
+export async function startHdfs(
+  { directory, supervisor }: Context,
+  plain: JavaRuntime,
+  security?: Security,
+): Promise<HdfsInfo> {
+  const runtime = security?.secure(plain) ?? plain;
+  const scheme = security ? "https" : "http";
   const home = directory.homeOf("hdfs");
   const [port, webPort, dataWebPort] = [await freePort(), await freePort(), await freePort()];
   const info = {
     uri: `hdfs://${LOOPBACK}:${port}`,
-    webhdfs: `http://${LOOPBACK}:${webPort}`,
-    user: userInfo().username,
+    webhdfs: `${scheme}://${LOOPBACK}:${webPort}`,
+    user: security ? HADOOP_USER : userInfo().username,
   };
 
   const settings = asHadoopXml({
     ...HDFS_CLIENT_SETTINGS,
+    ...security?.hadoopSettings,
     "fs.defaultFS": info.uri,
     "hadoop.tmp.dir": join(home, "data"),
-    "dfs.namenode.http-address": `${LOOPBACK}:${webPort}`,
+    [`dfs.namenode.${scheme}-address`]: `${LOOPBACK}:${webPort}`,
     "dfs.namenode.acls.enabled": true,
     "dfs.datanode.hostname": LOOPBACK,
     "dfs.datanode.address": `${LOOPBACK}:${await freePort()}`,
     "dfs.datanode.ipc.address": `${LOOPBACK}:${await freePort()}`,
-    "dfs.datanode.http.address": `${LOOPBACK}:${dataWebPort}`,
+    [`dfs.datanode.${scheme}.address`]: `${LOOPBACK}:${dataWebPort}`,
     "ipc.client.connect.retry.interval": 200,
     "ipc.client.connect.max.retries": 600,
   });
@@ -52,9 +60,15 @@ export async function startHdfs({ directory, supervisor }: Context, runtime: Jav
   await supervisor.run(command("namenode-format", NAME_NODE, "-format", "-nonInteractive"));
   await Promise.all([
     supervisor.serve(command("namenode", NAME_NODE), () => isListening(port)),
-    supervisor.serve(command("datanode", DATA_NODE), () => canPlaceFile(info)),
+    supervisor.serve(command("datanode", DATA_NODE), () => (security ? hasJoined(home) : canPlaceFile(info))),
   ]);
   return info;
+}
+
+/** With Kerberos nothing answers without a login. A data node makes this directory just before it registers. */
+async function hasJoined(home: string): Promise<boolean> {
+  const paths = await readdir(join(home, "data", "dfs", "data"), { recursive: true }).catch(() => []);
+  return paths.some((path) => path.endsWith("finalized"));
 }
 
 /** The first step of a WebHDFS write creates nothing, and succeeds once a data node has registered. */

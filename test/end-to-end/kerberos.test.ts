@@ -1,0 +1,137 @@
+// A KDC, a secured HDFS, and a secured metastore in front of each of the shared sandbox's two databases. The shared SQL
+// servers have no Kerberos, so the replica is kept on the local disk, where they can read it.
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { rootCertificates } from "node:tls";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { parseConfig } from "../../libs/config/load-config.ts";
+import { connectMetastore } from "../../libs/metastore/thrift-metastore.ts";
+import { sandboxConfig } from "../../libs/sandbox/config.ts";
+import { forBothSides, type SandboxInfo, SIDES } from "../../libs/sandbox/info.ts";
+import { launch } from "../../libs/sandbox/launch.ts";
+import { freePort } from "../../libs/sandbox/ports.ts";
+import { startHdfs } from "../../libs/sandbox/servers/hdfs.ts";
+import { metastoreUri } from "../../libs/sandbox/servers/hive-settings.ts";
+import { startMetastore } from "../../libs/sandbox/servers/metastore.ts";
+import { type Security, startSecurity } from "../../libs/sandbox/servers/security.ts";
+import { fetchHive } from "../../libs/sandbox/tools/jars.ts";
+import { findJava, findKdc } from "../../libs/sandbox/tools/programs.ts";
+import { openStorage } from "../../libs/storage/open-storage.ts";
+import { externalTable, insertOnlyTable } from "../support/catalog.ts";
+import { Deployment } from "../support/deployment.ts";
+import { hive } from "../support/end-to-end.ts";
+import { sandbox } from "../support/sandbox.ts";
+
+const NO_HOUSEKEEPING = {
+  "metastore.housekeeping.leader.hostname": "another.invalid",
+  "metastore.compactor.cleaner.on": false,
+  "metastore.compactor.initiator.on": false,
+  "hive.repl.cm.enabled": false,
+};
+
+let secured: SandboxInfo;
+let security: Security;
+let stop = async () => {};
+afterAll(() => stop());
+
+beforeAll(async () => {
+  const quiet = () => {};
+  const [runtime, programs] = [await fetchHive(await findJava(quiet), quiet), await findKdc(quiet)];
+  ({ stop } = await launch({}, async (context) => {
+    security = await startSecurity(context, programs, runtime.java);
+    const ports = { source: await freePort(), target: await freePort() };
+    const warehouses = forBothSides((side) => {
+      const { host, pathname, username } = new URL(sandbox.postgres?.[side] ?? "the sandbox needs --postgres");
+      return {
+        name: side,
+        root: `file://${context.directory.path}/${side}`,
+        port: ports[side],
+        database: { url: `jdbc:postgresql://${host}${pathname}`, driver: "org.postgresql.Driver", user: username },
+        notifications: true,
+        settings: { ...security.hiveSettings, ...NO_HOUSEKEEPING },
+      };
+    });
+    const [hdfs] = await Promise.all([
+      startHdfs(context, runtime, security),
+      ...SIDES.map((side) => startMetastore(context, security.secure(runtime), warehouses[side])),
+    ]);
+    const metastores = forBothSides((side) => metastoreUri(warehouses[side]));
+    const roots = forBothSides((side) => warehouses[side].root);
+    secured = { ...sandbox, metastores, roots, hdfs, kerberos: security.info };
+  }));
+});
+
+function deploySecured(change: (config: ReturnType<typeof sandboxConfig>, directory: string) => void = () => {}) {
+  const skep = new Deployment(secured);
+  onTestFinished(() => skep.close());
+  const config = sandboxConfig(secured);
+  change(config, skep.directory);
+  const storage = { ...sandboxConfig(sandbox).storage, ...config.storage };
+  skep.configure({}, { kerberos: config.kerberos, storage, staging: `${secured.hdfs?.uri}/staging/${skep.prefix}` });
+  return skep;
+}
+
+test("replicates with Kerberos on both metastores, and on the HDFS of staging and of an external table", async () => {
+  const config = parseConfig(sandboxConfig(secured), "the test");
+  const [source, storage] = [connectMetastore(config.source, "source"), openStorage(config.storage)];
+  const skep = deploySecured();
+  const database = skep.prefix;
+  const visits = { database, table: "visits" };
+  onTestFinished(async () => {
+    await skep.stopAll();
+    // Their files go with this file's servers, and no later test must come upon them.
+    await source.dropTable(visits, false);
+    await Promise.all([source.close(), storage.close()]);
+    await hive.sql("target", `drop database if exists ${database} cascade`);
+  }, 60_000);
+
+  await hive.sql("source", `create database ${database}`);
+  const orders = await hive.create(insertOnlyTable({ database, table: "orders" }));
+  await hive.insert(orders, "1,before\n");
+  const location = `${secured.hdfs?.uri}/visits`;
+  await storage.write(`${location}/first é`, Buffer.from("1,before\n"));
+  await source.createTable(externalTable(visits, { location }));
+  const running = skep.start("run");
+  await skep.wait();
+  await hive.insert(orders, "2,after\n");
+  await storage.write(`${location}/second`, Buffer.from("2,after\n"));
+  await skep.sync();
+
+  const rows = ["1\tbefore", "2\tafter"];
+  expect(await hive.rows("source", `${database}.orders`)).toEqual(rows);
+  expect(await hive.contents("target", database)).toEqual({ orders: rows, visits: rows });
+  expect(await storage.list(`${secured.hdfs?.uri}/staging/${database}/main`)).not.toEqual([]);
+  expect((await running.stop()).stderr).not.toMatch(/Kerberos failed|delegation=|hadoop\.auth/);
+});
+
+async function failureOf(skep: Deployment) {
+  const { code, stderr } = await skep.run("sync", "--timeout", "30s");
+  expect(code).toBe(1);
+  return stderr;
+}
+
+test("names a wrong keytab", async () => {
+  const skep = deploySecured((config, directory) => {
+    const bytes = readFileSync(security.info.keytab);
+    // The key is the last thing in the entry, but for its version.
+    bytes.writeUInt8(bytes.readUInt8(bytes.length - 10) ^ 1, bytes.length - 10);
+    writeFileSync(join(directory, "old.keytab"), bytes);
+    Object.assign(config.kerberos ?? {}, { keytab: "old.keytab" });
+  });
+  expect(await failureOf(skep)).toMatch(/the key for skep@SKEP\.TEST in the keytab \S+old\.keytab is wrong/);
+});
+
+test("names a certificate from another authority", async () => {
+  const skep = deploySecured((config, directory) => {
+    writeFileSync(join(directory, "other.pem"), rootCertificates[0] ?? "");
+    Object.assign(config.storage?.[secured.hdfs?.uri ?? ""] ?? {}, { tls: { caFile: "other.pem" } });
+  });
+  expect(await failureOf(skep)).toMatch(/its TLS certificate is not from an authority that Skep trusts.*tls\.caFile/);
+});
+
+test("names a missing proxy-user entry", async () => {
+  const skep = deploySecured((config) => {
+    Object.assign(config.kerberos ?? {}, { principal: "guest", keytab: security.kdc.keytabs.guest });
+  });
+  expect(await failureOf(skep)).toMatch(/lacks Hadoop proxy-user rights.*hadoop\.proxyuser\.<user>\.hosts/);
+});
