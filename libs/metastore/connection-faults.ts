@@ -21,14 +21,18 @@ export interface Diagnosis {
 export function diagnose(failure: unknown, config: MetastoreConfig, label: string): Diagnosis {
   const error = failure instanceof TransportError ? (failure.cause ?? failure) : failure;
   const side = sideOf(label);
-  if (error instanceof SkepError) return { reason: error.problem.replace(/\.$/, ""), remedy: error.remedy };
+  if (error instanceof SkepError)
+    return { reason: error.problem.replace(/^It /, "it ").replace(/\.$/, ""), remedy: error.remedy };
   if (error instanceof LoginRefusedError) return refusal(error.message, config, side);
   if (error instanceof ForeignProtocolError && error.protocol) return foreign(error.protocol, side);
   if (error instanceof UnansweredGreetingError) {
     const [feature, key] = { TLS: ["TLS", "tls"], SASL: ["SASL", "auth"], framed: ["frames", "framed"] }[
       error.greeting
     ];
-    return { reason: error.message, remedy: `Unless it is overloaded, it uses no ${feature}: check ${side}.${key}.` };
+    return {
+      reason: error.message,
+      remedy: `Unless it is restarting or overloaded, it likely uses no ${feature}: check ${side}.${key}.`,
+    };
   }
   if (error instanceof HttpStatusError && error.statusCode < 500) {
     return { reason: error.message, remedy: `Check the path in ${label}, which by default is /metastore.` };
@@ -51,7 +55,8 @@ export function diagnose(failure: unknown, config: MetastoreConfig, label: strin
 /** Completes "Check that it is running, and ...". */
 export function speaksOurProtocol(config: MetastoreConfig, label: string): string {
   const side = sideOf(label);
-  if (isHttp(config)) return `that it serves HTTP or HTTPS as the address says, and that ${side}.compact matches it`;
+  if (isHttp(config))
+    return `that it serves HTTP or HTTPS as the address says, in the protocol that ${side}.compact says`;
   return `that \`auth\`, \`tls\`, \`framed\` and \`compact\` under ${side} match its settings`;
 }
 
@@ -88,7 +93,9 @@ function foreign(protocol: ForeignProtocol, side: string): Diagnosis {
 
 function refusal(text: string, { authentication }: MetastoreConfig, side: string): Diagnosis {
   const secret = authentication?.kind === "plain" ? authentication.password() : undefined;
-  const said = (secret ? text.replaceAll(secret, "(hidden)") : text).replace(/\s+/g, " ").slice(0, QUOTED_REFUSAL_LENGTH);
+  const said = (secret ? text.replaceAll(secret, "(hidden)") : text)
+    .replace(/\s+/g, " ")
+    .slice(0, QUOTED_REFUSAL_LENGTH);
   const reason = `it refused the login: ${said}`;
   if (/Unsupported mechanism/.test(text)) return { reason, remedy: `It takes another ${side}.auth than this one.` };
   const remedy = {

@@ -78,7 +78,7 @@ function httpServer(uri: string, { tls, authentication, user }: MetastoreConfig,
   return { open: httpTransport(url, headers, () => tlsOptions(tls)), greet: ping };
 }
 
-/** A server without frames takes the length for the start of a longer message, and waits for the rest. */
+/** A server without frames may take the length for the start of a longer message, and wait for the rest. */
 async function tryFrames(connection: Connection, timeoutMs: number): Promise<void> {
   await ping(connection, timeoutMs).catch((error: unknown) => {
     throw error instanceof TimeoutError ? new UnansweredGreetingError("framed", timeoutMs) : error;

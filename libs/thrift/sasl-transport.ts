@@ -31,6 +31,7 @@ class Negotiation {
   readonly transport: Transport;
   readonly #timeoutMs: number;
   #received = Buffer.alloc(0);
+  #hasHeard = false;
   #isComplete = false;
   #failure: Error | undefined;
   #wake: () => void = () => {};
@@ -45,7 +46,10 @@ class Negotiation {
       },
       onData: (chunk) => (this.#isComplete ? listener.onData(chunk) : this.#receive(chunk)),
       // A refusal is followed by a hang-up at once, and must be read first.
-      onClose: (reason) => (hasBegun && !this.#isComplete ? this.#fail(reason) : listener.onClose(reason)),
+      onClose: (reason) => {
+        if (!hasBegun || this.#isComplete) listener.onClose(reason);
+        else this.#fail(this.#hasHeard ? reason : new UnansweredGreetingError("SASL"));
+      },
     });
   }
 
@@ -97,6 +101,7 @@ class Negotiation {
   }
 
   #receive(chunk: Buffer): void {
+    this.#hasHeard = true;
     if (this.#received.length > LARGEST_PAYLOAD_BYTES) this.#fail(new MessageTooLargeError(LARGEST_PAYLOAD_BYTES));
     else this.#received = Buffer.concat([this.#received, chunk]);
     this.#wake();

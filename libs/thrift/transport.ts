@@ -24,12 +24,13 @@ export class LoginRefusedError extends Error {}
 
 export type Greeting = "TLS" | "SASL" | "framed";
 
-/** The server took the connection and then said nothing, as one does that waits for the rest of another protocol. */
+/** The server took the connection and then hung up or stayed silent, as one does that expects another protocol. */
 export class UnansweredGreetingError extends Error {
   readonly greeting: Greeting;
 
-  constructor(greeting: Greeting, timeoutMs: number) {
-    super(`it did not answer a ${greeting} greeting in ${timeoutMs / 1000} s`);
+  constructor(greeting: Greeting, timeoutMs?: number) {
+    const silence = timeoutMs === undefined ? "hung up at" : `was silent for ${timeoutMs / 1000} s after`;
+    super(`it ${silence} a ${greeting} greeting`);
     this.greeting = greeting;
   }
 }

@@ -214,8 +214,9 @@ for (const name of chosen.length > 0 ? chosen : Object.keys(MODES)) {
   const refusals = fails.map(async ([client, expected]) => {
     const error = await using(client, port, (metastore) => metastore.identity()).catch((thrown: unknown) => thrown);
     assert(error instanceof UnavailableError, `${name} gave ${error} for ${Object.keys(client)}`);
-    console.log(`  ${error.message}`);
-    assert.match(error.message, expected);
+    const isNamed = expected.test(error.message);
+    console.log(`  ${isNamed ? "" : `FAILED, for lack of ${expected}: `}${error.message}`);
+    if (!isNamed) process.exitCode = 1;
   });
   await Promise.all(refusals);
   await stop();

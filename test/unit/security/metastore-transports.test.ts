@@ -129,9 +129,10 @@ describe("a metastore on a socket", () => {
     expect(await failureOf([`thrift://${address}`], config)).toMatch(message);
   });
 
-  it("that hangs up at the first call is suspected of wanting SASL", async () => {
+  it("that hangs up at once is suspected of differing in SASL", async () => {
     const address = await listen(createServer((socket) => socket.once("data", () => socket.end())));
     expect(await failureOf([`thrift://${address}`], {})).toMatch(/likely requires Kerberos or a password/);
+    expect(await failureOf([`thrift://${address}`], { authentication: PLAIN })).toMatch(/likely uses no SASL/);
   });
 });
 
