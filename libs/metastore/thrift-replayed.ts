@@ -1,8 +1,8 @@
 import { map, optional, required, string, struct } from "../thrift/descriptors.ts";
 import { method } from "../thrift/messages.ts";
+import type { RawCaller } from "./caller.ts";
 import { META } from "./calls.ts";
 import { MetastoreError } from "./metastore.ts";
-import type { Pool } from "./pool.ts";
 
 const getReplayedTransactions = method(
   "get_replayed_txns_for_policy",
@@ -11,7 +11,7 @@ const getReplayedTransactions = method(
   [META],
 );
 
-export async function readReplayedTransactions(pool: Pool, scope: string): Promise<bigint[] | undefined> {
+export async function readReplayedTransactions(pool: RawCaller, scope: string): Promise<bigint[] | undefined> {
   try {
     const { targetsBySource } = await pool.read(getReplayedTransactions, { scope }, { subject: scope });
     return [...(targetsBySource?.keys() ?? [])].map(BigInt);

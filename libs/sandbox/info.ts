@@ -1,3 +1,5 @@
+import type { KerberosInfo } from "./kerberos-info.ts";
+
 export type Side = "source" | "target";
 
 export const SIDES: readonly Side[] = ["source", "target"];
@@ -18,6 +20,8 @@ export interface SandboxOptions {
   s3?: boolean;
   /** The sides that are to run an older Hive. Those are on Derby and the local disk, whatever else is asked for. */
   versions?: Partial<Record<Side, HiveVersion>>;
+  /** Start a KDC, and require Kerberos on both metastores and on HDFS. It implies `hdfs`. */
+  kerberos?: boolean;
   /** Outlive this process, until `stopSandbox`. */
   detached?: boolean;
   /** Use this Kafka, and start none. */
@@ -43,6 +47,7 @@ export interface SandboxInfo {
   redisUrl: string;
   hdfs?: HdfsInfo;
   s3?: S3Info;
+  kerberos?: KerberosInfo;
   /** The metastores' own databases, as `postgresql://` URLs, if they are in PostgreSQL. An older Hive's is "". */
   postgres?: Record<Side, string>;
 }

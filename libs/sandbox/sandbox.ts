@@ -1,6 +1,13 @@
 import { SkepError } from "../errors/errors.ts";
 import { SandboxDirectory } from "./directory.ts";
-import { forBothSides, NEWEST_VERSION, type SandboxInfo, type SandboxOptions, type Side, type WarehouseInfo } from "./info.ts";
+import {
+  forBothSides,
+  NEWEST_VERSION,
+  type SandboxInfo,
+  type SandboxOptions,
+  type Side,
+  type WarehouseInfo,
+} from "./info.ts";
 import { install, type Parts } from "./install.ts";
 import { launch } from "./launch.ts";
 import { freePort } from "./ports.ts";
@@ -10,10 +17,11 @@ import { createDerbyDatabase, derbyTemplate } from "./servers/derby.ts";
 import { startHdfs } from "./servers/hdfs.ts";
 import { metastoreUri, type Warehouse } from "./servers/hive-settings.ts";
 import { startMetastore } from "./servers/metastore.ts";
+import { type Security, startSecurity } from "./servers/security.ts";
 import { startSqlServer } from "./servers/sql-server.ts";
 import type { Progress } from "./tools/cache.ts";
 import { fetchHive } from "./tools/jars.ts";
-import { findJava } from "./tools/programs.ts";
+import { findJava, findKdc } from "./tools/programs.ts";
 
 export type { SandboxInfo, SandboxOptions, Side } from "./info.ts";
 
@@ -27,9 +35,11 @@ export interface Sandbox {
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const onProgress = options.onProgress ?? (() => {});
   if (options.directory !== undefined) new SandboxDirectory(options.directory).checkAvailable();
+  const kdc = options.kerberos ? await findKdc(onProgress) : undefined;
   const parts = await install(options, onProgress);
   const { result: info, stop } = await launch(options, async (context) => {
-    const info = await startServers(context, parts, options.hdfs ?? false, onProgress);
+    const security = kdc === undefined ? undefined : await startSecurity(context, kdc, parts.hive.java);
+    const info = await startServers(context, parts, options.hdfs ?? false, onProgress, security);
     context.directory.update((state) => {
       state.info = info;
       state.processes = state.processes.filter(isRunning);
@@ -91,10 +101,11 @@ async function startServers(
   parts: Parts,
   onHdfs: boolean,
   onProgress: Progress,
+  security?: Security,
 ): Promise<SandboxInfo> {
   const { path } = context.directory;
   onProgress(`Starting the servers in ${path}`);
-  const hdfs = onHdfs ? startHdfs(context, parts.hive) : undefined;
+  const hdfs = onHdfs || security ? startHdfs(context, parts.hive, security) : undefined;
   const databases = parts.databases(context);
   const minio = parts.s3(context);
 
@@ -108,12 +119,14 @@ async function startServers(
     const database = await databaseOf(side);
     const root = `${storage?.uri ?? `file://${path}`}/${side}`;
     const warehouse: Warehouse = { name: side, root, port, database, s3, notifications: true };
-    await startMetastore(context, parts.hive, warehouse);
+    warehouse.settings = security?.hiveSettings;
+    await startMetastore(context, security?.secure(parts.hive) ?? parts.hive, warehouse);
     onProgress(`The ${side} metastore is up`);
+    const sqlServer = security?.secure(parts.sqlServer) ?? parts.sqlServer;
     return {
       version: NEWEST_VERSION,
       metastore: metastoreUri(warehouse),
-      sqlPort: await startSqlServer(context, parts.sqlServer, warehouse),
+      sqlPort: await startSqlServer(context, sqlServer, warehouse),
       sqlLog: `${context.directory.logs}/${side}-sql.log`,
       root,
       postgres: database.serverUrl,
@@ -140,6 +153,7 @@ async function startServers(
     redisUrl,
     ...(hdfs && { hdfs: await hdfs }),
     ...(s3 && { s3 }),
+    ...(security && { kerberos: security.info }),
     ...((postgres.source || postgres.target) && { postgres }),
   };
 }

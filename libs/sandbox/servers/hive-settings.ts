@@ -16,6 +16,8 @@ export interface Warehouse {
   s3?: S3Info;
   /** Whether it is set up as Skep needs a source to be. */
   notifications: boolean;
+  /** These override the usual ones. */
+  settings?: Settings;
 }
 
 const CLIENT_CAPABILITIES = [
@@ -82,7 +84,7 @@ export function metastoreUri(warehouse: Warehouse): string {
 
 /** `home` is a local directory for temporary files. */
 export function hiveSettings(warehouse: Warehouse, home: string): Settings {
-  return { ...sharedSettings(warehouse, home), ...TRANSACTIONS, ...QUERIES };
+  return { ...sharedSettings(warehouse, home), ...TRANSACTIONS, ...QUERIES, ...warehouse.settings };
 }
 
 /** Those that are the same in every version. */

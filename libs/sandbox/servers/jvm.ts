@@ -51,7 +51,7 @@ export function javaCommand({ name, runtime, home, heapMegabytes, main }: JavaPr
   return {
     name,
     cwd: home,
-    env: { ...FOREIGN_INSTALLATION, HADOOP_USER_NAME: undefined },
+    env: { ...FOREIGN_INSTALLATION, HADOOP_USER_NAME: undefined, ...runtime.env },
     argv: [
       runtime.java,
       "-Xms192m",

@@ -16,6 +16,7 @@ export interface JavaRuntime {
   classPath: string[];
   /** It knows no modules, nor the options for them. */
   isJava8?: boolean;
+  env?: NodeJS.ProcessEnv;
 }
 
 export interface HiveRuntime extends JavaRuntime {

@@ -14,6 +14,8 @@ interface Program {
   title: string;
   executable: string;
   condaPackage: string;
+  /** Where that package puts it, if not in `bin`. */
+  folder?: string;
   /** How to get it without micromamba. */
   remedy: string;
   /** Directories that may hold the executable, best first. */
@@ -100,6 +102,20 @@ export async function findPostgres(onProgress: Progress): Promise<string> {
   return dirname(await find(postgres, onProgress));
 }
 
+/** The directory that holds MIT's `krb5kdc`, `kdb5_util` and `kadmin.local`. */
+export async function findKdc(onProgress: Progress): Promise<string> {
+  const kdc: Program = {
+    title: "MIT's Kerberos server",
+    executable: "krb5kdc",
+    folder: "sbin",
+    condaPackage: "krb5",
+    remedy: "Install it (apt install krb5-kdc krb5-admin-server, brew install krb5)",
+    directories: () => [...searchPath(), "/usr/sbin"],
+    isFit: (path) => ["kdb5_util", "kadmin.local"].every((tool) => existsSync(join(dirname(path), tool))),
+  };
+  return dirname(await find(kdc, onProgress));
+}
+
 /** The major version in the output of `java -version`, or 0. Java 8 and older call themselves 1. */
 export function parseJavaVersion(output: string): number {
   return Number(/ version "(\d+)/.exec(output)?.[1] ?? 0);
@@ -116,7 +132,7 @@ function jdkVersion(java: string): number {
 async function find(program: Program, onProgress: Progress): Promise<string> {
   return (
     locate(program.executable, program.directories(), program.isFit) ??
-    realpathSync(join(await installFromCondaForge(program, onProgress), "bin", program.executable))
+    realpathSync(join(await installFromCondaForge(program, onProgress), program.folder ?? "bin", program.executable))
   );
 }
 

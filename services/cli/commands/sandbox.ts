@@ -6,7 +6,14 @@ import { stringify } from "yaml";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { sandboxConfig } from "../../../libs/sandbox/config.ts";
 import { CONFIG_FILE } from "../../../libs/sandbox/directory.ts";
-import { type HiveVersion, NEWEST_VERSION, OLDER_VERSIONS, type SandboxInfo, SIDES, type Side } from "../../../libs/sandbox/info.ts";
+import {
+  type HiveVersion,
+  NEWEST_VERSION,
+  OLDER_VERSIONS,
+  type SandboxInfo,
+  SIDES,
+  type Side,
+} from "../../../libs/sandbox/info.ts";
 import { readSandbox, startSandbox, stopSandbox } from "../../../libs/sandbox/sandbox.ts";
 import { DEFAULT_SQL_TIMEOUT_MS, runSql } from "../../../libs/sandbox/sql.ts";
 import { cacheDirectory } from "../../../libs/sandbox/tools/cache.ts";
@@ -20,6 +27,7 @@ interface UpOptions {
   s3?: boolean;
   sourceVersion: HiveVersion;
   targetVersion: HiveVersion;
+  kerberos?: boolean;
   json?: boolean;
 }
 
@@ -36,6 +44,7 @@ export function registerSandbox(program: Command): void {
     .option("--s3", "also start MinIO, for tables with s3a:// locations")
     .addOption(versionOption("source", [...OLDER_VERSIONS, NEWEST_VERSION]))
     .addOption(versionOption("target", ["3.1", NEWEST_VERSION]))
+    .option("--kerberos", "start a KDC, and require Kerberos on the metastores and on HDFS (implies --hdfs)")
     .addOption(directoryOption())
     .option("--json", "print the addresses as JSON")
     .action(up);
@@ -52,16 +61,31 @@ export function registerSandbox(program: Command): void {
   sandbox.command("down").description("Stop the sandbox and delete its data").addOption(directoryOption()).action(down);
 }
 
-async function up({ dir, hdfs, postgres, s3, sourceVersion, targetVersion, json }: UpOptions): Promise<void> {
+async function up({ dir, hdfs, postgres, s3, kerberos, sourceVersion, targetVersion, json }: UpOptions): Promise<void> {
   if (sourceVersion === NEWEST_VERSION && targetVersion !== NEWEST_VERSION) {
     throw new UsageError(
       `Skep does not replicate from Hive ${sourceVersion} to Hive ${targetVersion}.`,
       `Add --source-version ${OLDER_VERSIONS.join(" or ")}.`,
     );
   }
+  if (kerberos && sourceVersion !== NEWEST_VERSION) {
+    throw new UsageError(
+      `The sandbox has Kerberos only on Hive ${NEWEST_VERSION}.`,
+      "Leave out the versions, or --kerberos.",
+    );
+  }
   const versions = { source: sourceVersion, target: targetVersion };
   const onProgress = (line: string): void => void process.stderr.write(`${line}\n`);
-  const { info } = await startSandbox({ directory: dir, hdfs, postgres, s3, versions, detached: true, onProgress });
+  const { info } = await startSandbox({
+    directory: dir,
+    hdfs,
+    postgres,
+    s3,
+    kerberos,
+    versions,
+    detached: true,
+    onProgress,
+  });
   const config = join(info.directory, CONFIG_FILE);
   await writeFile(config, stringify(sandboxConfig(info)));
   process.stdout.write(`${json ? JSON.stringify({ ...info, config }, null, 2) : describe(info, config)}\n`);

@@ -14,8 +14,8 @@ import {
   withoutBookkeeping,
 } from "../../../libs/rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
-import { refuseHiveReplica } from "../adoption/request.ts";
 import { isEquivalent } from "../../../libs/rules/when-to-list.ts";
+import { refuseHiveReplica } from "../adoption/request.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot, Refused } from "../failures.ts";
 import type { Ledger } from "../state/ledger.ts";
