@@ -32,6 +32,11 @@ export function isException(error: unknown, ...exceptions: string[]): error is M
   return error instanceof MetastoreError && exceptions.includes(error.exception);
 }
 
+/** How a server answers a call that its version lacks. */
+export function isUnknownMethod(error: unknown): boolean {
+  return error instanceof MetastoreError && error.problem.includes("TApplicationException: Invalid method name");
+}
+
 /** The error for the caller. Anything that Thrift did not raise is given back as it is. */
 export function explainCallFailure(
   error: unknown,

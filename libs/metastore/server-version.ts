@@ -2,7 +2,7 @@ import type { MetastoreConfig } from "../config/config.ts";
 import { string } from "../thrift/descriptors.ts";
 import { method } from "../thrift/messages.ts";
 import { getIdentity } from "./calls.ts";
-import { MetastoreError } from "./metastore.ts";
+import { isUnknownMethod } from "./failures.ts";
 import { Pool } from "./pool.ts";
 
 const getVersion = method("getVersion", {}, string, []);
@@ -17,7 +17,7 @@ export interface ServerVersion {
 export async function serverVersion(config: MetastoreConfig, label: string): Promise<ServerVersion> {
   const pool = new Pool(config, label);
   const unlessUnknown = (error: unknown): undefined => {
-    if (error instanceof MetastoreError && error.problem.includes("Invalid method name")) return undefined;
+    if (isUnknownMethod(error)) return undefined;
     throw error;
   };
   try {

@@ -2,7 +2,7 @@ import { map, optional, required, string, struct } from "../thrift/descriptors.t
 import { method } from "../thrift/messages.ts";
 import type { RawCaller } from "./caller.ts";
 import { META } from "./calls.ts";
-import { MetastoreError } from "./metastore.ts";
+import { isUnknownMethod } from "./failures.ts";
 
 const getReplayedTransactions = method(
   "get_replayed_txns_for_policy",
@@ -16,7 +16,7 @@ export async function readReplayedTransactions(pool: RawCaller, scope: string): 
     const { targetsBySource } = await pool.read(getReplayedTransactions, { scope }, { subject: scope });
     return [...(targetsBySource?.keys() ?? [])].map(BigInt);
   } catch (error) {
-    if (error instanceof MetastoreError && error.problem.includes("Invalid method name")) return undefined;
+    if (isUnknownMethod(error)) return undefined;
     throw error;
   }
 }

@@ -1,16 +1,13 @@
-import { parseDuration } from "../config/duration.ts";
+import { isOn, KEYS, parseHiveTime } from "../doctor/settings.ts";
 import type { MetastoreReader } from "../metastore/metastore.ts";
 import type { PolicyStatus } from "../operations/status.ts";
 import type { Expiry } from "./summary.ts";
 
 /** How long the source keeps its log. Hive goes by another key, with another unit, while change management is on. */
 export async function readRetentionSeconds(source: MetastoreReader): Promise<number | null> {
-  const [key, unit] =
-    (await source.setting("hive.repl.cm.enabled"))?.toLowerCase() === "true"
-      ? ["hive.repl.event.db.listener.timetolive", "d"]
-      : ["hive.metastore.event.db.listener.timetolive", "s"];
-  const text = (await source.setting(key))?.trim().toLowerCase() ?? "";
-  const milliseconds = parseDuration(/^\d+$/.test(text) ? text + unit : text);
+  const milliseconds = isOn(await source.setting(KEYS.changeManagement))
+    ? parseHiveTime(await source.setting(KEYS.replicationRetention), "d")
+    : parseHiveTime(await source.setting(KEYS.retention), "s");
   return milliseconds === undefined ? null : milliseconds / 1000;
 }
 

@@ -15,10 +15,6 @@ const TRANSLATIONS = new Map(
 /** Hive 4 still answers most older calls, so nothing would show an upgrade. None takes as little time as this. */
 const OLDER_BELIEVED_MS = 1_000;
 
-function isUnknownMethod(error: unknown): boolean {
-  return error instanceof MetastoreError && error.problem.includes("TApplicationException: Invalid method name");
-}
-
 /** Finds out which Hive answers by the methods that it knows, since vendors' version strings say little. */
 export class VersionedCaller implements Caller {
   readonly label: string;
