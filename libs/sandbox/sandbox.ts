@@ -1,6 +1,13 @@
 import { SkepError } from "../errors/errors.ts";
 import { SandboxDirectory } from "./directory.ts";
-import { forBothSides, NEWEST_VERSION, type SandboxInfo, type SandboxOptions, type Side, type WarehouseInfo } from "./info.ts";
+import {
+  forBothSides,
+  NEWEST_VERSION,
+  type SandboxInfo,
+  type SandboxOptions,
+  type Side,
+  type WarehouseInfo,
+} from "./info.ts";
 import { install, type Parts } from "./install.ts";
 import { launch } from "./launch.ts";
 import { freePort } from "./ports.ts";

@@ -61,7 +61,8 @@ export async function installOlderHive(version: OlderVersion, onProgress: Progre
   const hive = await fetchOlderHive(release, await findJava8(onProgress), onProgress);
   const scripts = release.scripts.map((name) => readFile(join(hive.schemaDirectory, `${name}.derby.sql`), "utf8"));
   const template = await derbyTemplateFrom(hive, (await Promise.all(scripts)).join("\n"), onProgress);
-  const [bootClasses = ""] = (await compileJava("loopback-only", { ...hive, classPath: [] }, ["LoopbackOnly"])).classPath;
+  const [bootClasses = ""] = (await compileJava("loopback-only", { ...hive, classPath: [] }, ["LoopbackOnly"]))
+    .classPath;
   const classPath = [...hive.classPath, bootClasses];
   const runtime = await compileJava("older-hive", { ...hive, classPath }, ["OlderHive", "SqlConnection"]);
 

@@ -6,7 +6,14 @@ import { stringify } from "yaml";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { sandboxConfig } from "../../../libs/sandbox/config.ts";
 import { CONFIG_FILE } from "../../../libs/sandbox/directory.ts";
-import { type HiveVersion, NEWEST_VERSION, OLDER_VERSIONS, type SandboxInfo, SIDES, type Side } from "../../../libs/sandbox/info.ts";
+import {
+  type HiveVersion,
+  NEWEST_VERSION,
+  OLDER_VERSIONS,
+  type SandboxInfo,
+  SIDES,
+  type Side,
+} from "../../../libs/sandbox/info.ts";
 import { readSandbox, startSandbox, stopSandbox } from "../../../libs/sandbox/sandbox.ts";
 import { DEFAULT_SQL_TIMEOUT_MS, runSql } from "../../../libs/sandbox/sql.ts";
 import { cacheDirectory } from "../../../libs/sandbox/tools/cache.ts";
