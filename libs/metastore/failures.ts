@@ -88,11 +88,11 @@ export function clientClosed(label: string): SkepError {
 
 /** The server's answer was well-formed but cannot be right. */
 export function unexpectedAnswer(label: string, problem: string): SkepError {
-  return new SkepError(`The metastore (${label}) ${problem}.`, "See its log, and check that it is Hive 4.");
+  return new SkepError(`The metastore (${label}) ${problem}.`, "See its log, and check that it is Hive 2.3, 3.1 or 4.");
 }
 
 function remedyForException({ message }: RemoteException, method: string, label: string): string {
-  if (message.startsWith("Invalid method name")) return `Skep needs a Hive 4 metastore: check ${label}.`;
+  if (message.startsWith("Invalid method name")) return `Skep needs a metastore of Hive 2.3, 3.1 or 4: check ${label}.`;
   // The server gives no reason when it refuses these.
   if (method.includes("notification")) {
     return (

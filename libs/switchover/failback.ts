@@ -1,23 +1,21 @@
 import { chunksOf } from "../async/concurrency.ts";
 import type { Capped } from "../comparison/capped.ts";
-import { SkepError } from "../errors/errors.ts";
 import { explainHold } from "../operations/holds.ts";
 import { findOwnedDatabases } from "../operations/replicas.ts";
-import { reversedNeeds, reversedPolicy } from "../rules/direction.ts";
-import { DirectorySet } from "../rules/directory-set.ts";
 import { isTableName, keyOf, nameFromKey } from "../rules/names.ts";
-import type { Promotion } from "../rules/promotion.ts";
 import { targetDatabaseOf } from "../rules/scope.ts";
 import { underHold } from "../service/hold.ts";
 import type { Lease } from "../service/lease.ts";
 import { Staging } from "../staging/staging.ts";
 import { forgetReplica, policyState, type Request } from "../state/layout.ts";
-import { FailbackFile, type Home, homesFile } from "../storage/homes.ts";
+import { homesFile } from "../storage/homes.ts";
 import { claimDatabases, claimTables } from "./claim.ts";
 import type { LostTransaction } from "./commits.ts";
 import { type DivergedName, type Divergence, findDivergence } from "./divergence.ts";
-import { type Direction, failbackBaseOf, findPromotion, ownerOf } from "./needs.ts";
+import { type Direction, findPromotion, ownerOf } from "./needs.ts";
+import { type Plan, planFile, planFrom } from "./plan.ts";
 import { asideNameOf, setAside } from "./set-aside.ts";
+import { findTurn, type Turn } from "./turn.ts";
 
 const WRITES_PER_COMMIT = 1_000;
 
@@ -35,58 +33,6 @@ export interface FailbackReport {
   transactions: Capped<LostTransaction>;
   /** Those still open on the old source, which a failback aborts. */
   openTransactions: bigint[];
-}
-
-/** What a failback has decided. It is stored before anything is changed, so that another run can finish it. */
-interface Plan extends Pick<Divergence, "databases" | "moves" | "homes" | "snapshots"> {
-  promotedAt: number;
-  throughEventId: string;
-  /** The keys of the tables to set aside, each with the reason. */
-  aside: [string, string][];
-}
-
-/** The direction that was failed over, and the one that takes its place. */
-interface Turn {
-  forward: Direction;
-  reverse: Direction;
-  promotion: Promotion;
-}
-
-const planFile = (direction: Direction): FailbackFile<Plan> =>
-  new FailbackFile(direction.storage, direction.policy.externalBaseDir, ownerOf(direction), "plan");
-
-/** A policy from its configured target to its configured source. */
-export async function reverseOf(configured: Direction): Promise<Direction> {
-  const { config, policy, source, state } = configured;
-  const base =
-    (await policyState(state, policy.name).reversal.get())?.externalBaseDir ??
-    (await failbackBaseOf(config, policy, source));
-  return { ...reversedNeeds(configured), policy: reversedPolicy(policy, base) };
-}
-
-/** For when the state is lost: whether a failback has made the configured source the replica. */
-export async function isReversedOnRecord(reverse: Direction): Promise<boolean> {
-  const owned = await findOwnedDatabases(reverse.target, reverse.config.namespace, reverse.policy);
-  return owned.length > 0 && (await planFile(reverse).read()) !== undefined;
-}
-
-async function findTurn(configured: Direction): Promise<Turn> {
-  const reversed = await reverseOf(configured);
-  const [onTarget, onSource] = [
-    await findPromotion(configured, configured.target),
-    await findPromotion(configured, configured.source),
-  ];
-  const { name } = configured.policy;
-  const turn =
-    onSource && onSource.promotedAt > (onTarget?.promotedAt ?? 0)
-      ? { forward: reversed, reverse: configured, promotion: onSource }
-      : onTarget && { forward: configured, reverse: reversed, promotion: onTarget };
-  if (!turn)
-    throw new SkepError(`The policy ${name} has not been failed over.`, `Run \`skep failover ${name}\` first.`);
-  if ((await findOwnedDatabases(turn.forward.target, configured.config.namespace, turn.forward.policy)).length > 0) {
-    throw new SkepError(`The failover of the policy ${name} did not finish.`, `Run \`skep failover ${name}\` again.`);
-  }
-  return turn;
 }
 
 function reportOn(
@@ -124,28 +70,6 @@ function reportOn(
     diverged: [...diverged.values()],
     transactions: found?.transactions ?? { items: [], more: 0 },
     openTransactions: found?.writers ?? [],
-  };
-}
-
-/** An earlier run may have moved things that are then no longer found. */
-function planFrom({ promotedAt }: Promotion, found: Divergence, earlier: Plan | undefined): Plan {
-  const united = <Value>(one: [string, Value][] = [], other: [string, Value][] = []): [string, Value][] => [
-    ...new Map([...one, ...other]),
-  ];
-  const moved = new DirectorySet(earlier?.moves);
-  const homes = united(found.homes, earlier?.homes);
-  const outermost = new DirectorySet(homes.map(([, home]) => home));
-  return {
-    promotedAt,
-    throughEventId: earlier?.throughEventId ?? String(found.throughEventId),
-    databases: found.databases,
-    moves: [...(earlier?.moves ?? []), ...found.moves.filter((uri) => !moved.overlaps(uri))],
-    homes: homes.filter(([, home]): boolean => outermost.holderOf(home) === home) as Home[],
-    snapshots: united(found.snapshots, earlier?.snapshots),
-    aside: united(
-      found.diverged.filter(({ isKept }) => isKept).map(({ name, reason }) => [name, reason]),
-      earlier?.aside,
-    ),
   };
 }
 

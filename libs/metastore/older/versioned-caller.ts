@@ -1,6 +1,7 @@
 import type { Method } from "../../thrift/messages.ts";
 import type { Caller, RawCaller } from "../caller.ts";
 import { getHighestWriteId, getIdentity } from "../calls.ts";
+import { isUnknownMethod } from "../failures.ts";
 import { type Generation, MetastoreError } from "../metastore.ts";
 import { DEFAULT_DATABASE } from "../objects.ts";
 import type { CallOptions } from "../pool.ts";

@@ -13,7 +13,7 @@ export function figures(summary, now) {
   const { phase, lag, dirty, expiry, nextCycleAt, isScheduled } = summary;
   const rhythm = nextCycleAt ? `next cycle ${dateTime(nextCycleAt)}` : isScheduled ? "on a schedule" : "continuous";
   return [
-    ["Phase", capital(phase), rhythm],
+    ["Phase", capital(phase), summary.direction === "reverse" ? `${rhythm}, in reverse` : rhythm],
     ["Lag", lag ? duration(lag.seconds) : UNKNOWN, lag && counted(lag.events, "event")],
     [
       "Replicas",

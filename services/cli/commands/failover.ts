@@ -2,9 +2,7 @@ import { type Command, Option } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
 import { readListeners } from "../../../libs/doctor/listener.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
-import { forgetReplica, policyState } from "../../../libs/state/layout.ts";
 import type { FailoverOptions, FailoverReport } from "../../../libs/switchover/failover.ts";
-import type { Direction } from "../../../libs/switchover/needs.ts";
 import type { Recovery } from "../../../libs/switchover/recovery-points.ts";
 import { onePolicy, parseTimeout, settingsOf } from "../arguments.ts";
 import { listing, withReason } from "../comparing.ts";
@@ -81,24 +79,10 @@ function describe(report: FailoverReport): string[] {
   ];
 }
 
-/** If the state is lost, so is the record of a failback, and the replica may be on the configured source. */
-async function findDirection(connections: Connections, policy: Policy, { dryRun }: Options): Promise<Direction> {
-  const direction = await directionOf(connections, policy);
-  const { state } = direction;
-  const stored = policyState(state, policy.name);
-  if (policy.reversal || (await stored.loadCursor.get())?.sequence || (await stored.failover.get())) return direction;
-  const { isReversedOnRecord, reverseOf } = await import("../../../libs/switchover/failback.ts");
-  // The configured source may be the side that is lost.
-  const reverse = await reverseOf(direction).catch(() => undefined);
-  if (!reverse || !(await isReversedOnRecord(reverse))) return direction;
-  const { externalBaseDir } = reverse.policy;
-  if (!dryRun) await state.commit([...forgetReplica(stored), stored.reversal.set({ externalBaseDir })]);
-  return reverse;
-}
-
 async function failover(connections: Connections, policy: Policy, options: Options): Promise<void> {
   const { cancelFailover, failOver } = await import("../../../libs/switchover/failover.ts");
-  const direction = await findDirection(connections, policy, options);
+  const { directionToFailOver } = await import("../../../libs/switchover/turn.ts");
+  const direction = await directionToFailOver(await directionOf(connections, policy), !options.dryRun);
   if (options.cancel) {
     const isCancelled = await cancelFailover(direction);
     if (options.json) return printJson({ policy: policy.name, isCancelled });

@@ -6,6 +6,7 @@ import { oriented } from "../../../libs/service/orientation.ts";
 import { failBack } from "../../../libs/switchover/failback.ts";
 import { type FailoverOptions, type FailoverReport, failOver } from "../../../libs/switchover/failover.ts";
 import type { Direction } from "../../../libs/switchover/needs.ts";
+import { directionToFailOver } from "../../../libs/switchover/turn.ts";
 import { servicesFor } from "../../../services/cli/switchover.ts";
 import { database } from "../../support/catalog.ts";
 import { Random } from "../../support/random.ts";
@@ -49,13 +50,30 @@ class Story {
       if (random.chance(0.2)) this.loseState();
       sites.mayWrite = () => false;
       if (random.chance(0.4)) await this.write(old, random.below(5));
+      if (random.chance(0.1)) await this.dropDatabase(old);
       this.past = [];
       await this.write(promoted, random.below(10));
+      for (const side of [old, promoted].filter(() => random.chance(0.07))) {
+        sites.say(`THE LOG OF THE ${side} EXPIRES`);
+        await sites.hives[side].expireLog(await sites.hives[side].metastore.currentEventId());
+      }
+      // Asked again, it must name the side that is in use, even without the state.
+      if (random.chance(0.2)) {
+        sites.mayWrite = (side) => side === promoted;
+        deepStrictEqual((await this.failOver(true)).databases, DATABASES[promoted]);
+        sites.mayWrite = () => false;
+      }
       await sites.timeline.sleep(3_000);
       await this.failBack(atPromotion);
     }
     stop.abort();
     await serving;
+  }
+
+  private async dropDatabase(side: Side): Promise<void> {
+    this.sites.say(`${side}: drop the database d`);
+    await this.users.endAll(side);
+    await this.sites.hives[side].writer.dropDatabase("d");
   }
 
   private loseState(): void {
@@ -96,10 +114,12 @@ class Story {
     const { random, sites } = this;
     for (;;) {
       sites.say(title);
-      const { needs, died } = sites.start(
-        random.chance(0.5) ? 1 + random.below(random.pick([30, 150, 400])) : undefined,
-      );
-      const result = await Promise.race([run(needs), died]);
+      const lifetime = random.chance(0.5) ? 1 + random.below(random.pick([30, 150, 400])) : undefined;
+      const survives = title.startsWith("FAILBACK") && random.chance(0.4);
+      const { needs, died } = sites.start(lifetime, survives);
+      const result = await Promise.race([run(needs), died]).catch((error) => {
+        if (!survives || !/quota|lease/.test(error.message)) throw error;
+      });
       if (result) return result;
       sites.say("KILLED");
       afterKill();
@@ -116,7 +136,7 @@ class Story {
       timeoutMs: isSourceLost ? 10_000 : 300_000,
     };
     return this.command(`FAILOVER ${isSourceLost ? "WITH THE SOURCE LOST" : "AS PLANNED"}`, async (needs) => {
-      const direction = directed(needs, await oriented(needs.state, needs.policy));
+      const direction = await directionToFailOver(directed(needs, await oriented(needs.state, needs.policy)), true);
       return failOver(
         direction,
         options,

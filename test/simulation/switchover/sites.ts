@@ -84,8 +84,8 @@ export class Sites {
     readonly say: (line: string) => void,
   ) {}
 
-  /** It dies as it is about to make that many calls. */
-  start(lifetime = Number.POSITIVE_INFINITY): Process {
+  /** It dies as it is about to make that many calls; or, if it `survives`, only that call fails, as for a quota. */
+  start(lifetime = Number.POSITIVE_INFINITY, survives = false): Process {
     const { random, timeline } = this;
     const connection = this.bus.connect();
     const death = cancellation();
@@ -96,7 +96,8 @@ export class Sites {
       check: (method: string, values: unknown[]) => void = () => {},
     ): Client => {
       const call = async (method: string, send: (...values: unknown[]) => unknown, values: unknown[]) => {
-        if (++calls >= lifetime && !death.signal.aborted) {
+        if (++calls === lifetime && survives) throw new StorageError("full", "The quota is exceeded.", "");
+        if (calls >= lifetime && !survives && !death.signal.aborted) {
           death.abort();
           connection.kill();
         }

@@ -123,7 +123,7 @@ describe("connections to a metastore", () => {
       exception: "InvalidOperationException",
       problem: expect.stringContaining("refused drop_database for sales: InvalidOperationException: Not empty."),
     });
-    await expect(client.identity()).rejects.toThrow(/needs a Hive 4 metastore/);
+    await expect(client.identity()).rejects.toThrow(/needs a metastore of Hive/);
     expect(server.sockets).toHaveLength(1);
   });
 

@@ -37,6 +37,8 @@ export function reading(changes: Partial<Summary> = {}): Reading {
   const summary: Summary = {
     name: "sales",
     phase: "incremental",
+    direction: "forward",
+    failover: null,
     lag: { events: 0, seconds: 0 },
     watermarks: { source: 9n, tailed: 9n, dumped: 9n, loaded: 9n },
     running: { tailer: true, dumpWriter: true, loadApplier: true },

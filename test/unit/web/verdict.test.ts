@@ -66,3 +66,11 @@ describe("at 12:30, the part of the lag that no schedule explains", () => {
     expect(overdueSecondsOf({ ...status, lag: null }, hourly, false, NOW)).toBeNull();
   });
 });
+
+it("a policy that is failed over is not blamed for its source or its services", () => {
+  const failover = { state: "promoted", isSourceLost: true, cutOffEventId: 9n, promotedAt: EARLIER } as const;
+  const running = { tailer: false, dumpWriter: false, loadApplier: false };
+  expect(judge(reading({ phase: "failed-over", failover, running }))).toMatchObject([
+    { title: "Failed over", command: "skep failback sales" },
+  ]);
+});

@@ -1,11 +1,11 @@
 // A second user of a store, for processes.test.ts. It prints a line for each thing that the store has acknowledged.
 import { once } from "node:events";
 import { writeSync } from "node:fs";
-import { openEmbeddedBus } from "../../../libs/embedded/embedded-bus.ts";
-import { openEmbeddedState } from "../../../libs/embedded/embedded-state.ts";
-import { openStore } from "../../../libs/embedded/store-handle.ts";
-import { messageOf } from "../../../libs/errors/errors.ts";
-import { createLog } from "../../../libs/log/log.ts";
+import { openEmbeddedBus } from "../../libs/embedded/embedded-bus.ts";
+import { openEmbeddedState } from "../../libs/embedded/embedded-state.ts";
+import { openStore } from "../../libs/embedded/store-handle.ts";
+import { messageOf } from "../../libs/errors/errors.ts";
+import { createLog } from "../../libs/log/log.ts";
 
 const [role = "", directory = "", namespace = "", name = ""] = process.argv.slice(2);
 const [place, log] = [{ directory, namespace }, createLog("silent")];

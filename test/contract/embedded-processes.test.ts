@@ -1,13 +1,13 @@
 import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, it, onTestFinished, vi } from "vitest";
-import type { StorePlace } from "../../../libs/embedded/store-handle.ts";
-import { buffers, eventually, numbered, read, startFollowing, textsOf } from "../../contract/bus-helpers.ts";
-import { set } from "../../contract/state-contract.ts";
-import { launch } from "../../support/deployment.ts";
-import { busAt, fileIn, newPlace, stateAt } from "./places.ts";
+import type { StorePlace } from "../../libs/embedded/store-handle.ts";
+import { launch } from "../support/deployment.ts";
+import { busAt, fileIn, newPlace, stateAt } from "../unit/embedded/places.ts";
+import { buffers, eventually, numbered, read, startFollowing, textsOf } from "./bus-helpers.ts";
+import { set } from "./state-contract.ts";
 
-const SCRIPT = fileURLToPath(new URL("other-process.ts", import.meta.url));
+const SCRIPT = fileURLToPath(new URL("embedded-other-process.ts", import.meta.url));
 
 vi.setConfig({ testTimeout: 90_000 });
 
