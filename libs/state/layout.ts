@@ -1,197 +1,32 @@
-import type { LogPosition } from "../events/log-position.ts";
-import type { TableName } from "../metastore/objects.ts";
-import type { Name } from "../rules/names.ts";
-import type { Promotion } from "../rules/promotion.ts";
-import type { Leg } from "../rules/write-set.ts";
 import type { Counted, Cycle, LoadTotals } from "./cycles.ts";
 import { Cell, ExpendableCell, Marks, Records } from "./records.ts";
 import type { State, Write } from "./state.ts";
 
+import type {
+  Braking,
+  Dirty,
+  DumpCursor,
+  Failover,
+  Hold,
+  Lacks,
+  Listings,
+  LoadCursor,
+  Note,
+  Progress,
+  Replayed,
+  Request,
+  Stop,
+  TailerCursor,
+  Verification,
+  Writer,
+  WriteSet,
+} from "./values.ts";
+
+export * from "./values.ts";
+
 /** Everything that Skep keeps in the state. Maps by name use `keyOf`, and the source's names. */
 
 export const STATE_VERSION = 1;
-
-export interface TailerCursor extends LogPosition {
-  epoch: string;
-}
-
-/** A generation that takes over replicas of Hive's begins back at their `repl.last.id`. */
-export interface Adoption {
-  /** The source's names. */
-  databases: string[];
-  /** The tailer may never have read the events up to this one, so they come from the source's log. */
-  throughEventId: bigint;
-  /** A failback has made them the policy's own already, and knows which tables need a snapshot. */
-  isFailback: boolean;
-  /** Their tables have been marked for the snapshot that checks them. */
-  isCaughtUp: boolean;
-}
-
-export interface DumpCursor {
-  generation: string;
-  /** Why the generation began, and the event id taken before it did. */
-  reason: string;
-  firstEventId: bigint;
-  /** Where in `dumps` it begins. */
-  dumpsStart: bigint;
-  source: string;
-  epoch: string;
-  scope: string;
-  term: number;
-  sequence: number;
-  eventId: bigint;
-  eventsPosition: bigint;
-  sweptAt: number;
-  /** So far in the generation: the events that changed something in the policy, and the bytes staged. */
-  events: number;
-  dumpBytes: number;
-  /** Of the event `eventId`, by the source's clock. */
-  eventTime?: number;
-  adoption?: Adoption;
-}
-
-/** All before it is applied, or belongs to a dirty name. */
-export interface LoadCursor {
-  generation: string;
-  target: string;
-  term: number;
-  sequence: number;
-  eventId: bigint;
-  dumpsPosition: bigint;
-}
-
-/** A source transaction that is open as of the dump cursor. */
-export interface Writer {
-  /** The event of its first allocation; null if it began before the generation, so that some may be unknown. */
-  firstEventId: bigint | null;
-  writes: { name: TableName; writeId: bigint; truncates: boolean }[];
-  /** Tables that it wrote, and that have since been dropped or left the scope. */
-  departed: TableName[];
-}
-
-/** Starts the reason of each name that a bootstrap has yet to bring. */
-export const BOOTSTRAP_REASON = "Bootstrap.";
-
-export interface Dirty {
-  reason: string;
-  /** A snapshot counts only if it was begun for this ticket. */
-  ticket: string;
-  since: number;
-  /** Snapshots that failed in a row. */
-  failures: number;
-  retryAt: number;
-  /** Above this write id the target's copy of a transactional table may lack commits. Null: it lacks only later ids. */
-  intactThrough: bigint | null;
-  /** A committed file that was not in its place. Unless it is back or was replaced, a snapshot would lack its rows. */
-  missingUri?: string;
-}
-
-export interface Note {
-  /** Skipped: Skep does not replicate its kind. Incomplete: some of its directories could not be listed. */
-  kind: "skipped" | "incomplete";
-  reason: string;
-}
-
-/** What a replica lacks besides its rows. */
-export type Lacks = Partial<Record<"constraints" | "statistics" | "schema" | "functions", Note>>;
-
-/** A source transaction's counterparts on the target, by scope. */
-export interface Replayed {
-  /** `database` is the one on the target that Hive knows the replay by. */
-  transactions: { scope: string; database: string; id: bigint }[];
-  /** `table` is a key. */
-  writes: { table: string; writeId: bigint; scope: string }[];
-}
-
-export const KEPT_WRITE_SETS = 10_000;
-
-export interface WriteSet {
-  firstEventId: bigint;
-  commitEventId: bigint;
-  committedAt: number;
-  writeIds: { table: string; writeId: bigint }[];
-  legs: Leg[];
-}
-
-export type Request =
-  | { kind: "wait"; name: TableName | null }
-  /** The applier has come to its marker, and waits for the names that were dirty then. */
-  | { kind: "reached"; name: TableName | null; at: number }
-  | { kind: "answered"; eventId: bigint; at: number }
-  | { kind: "resync"; name: Name; reason: string }
-  | { kind: "replay"; eventId: bigint }
-  /** From an operator. */
-  | { kind: "bootstrap"; reason: string }
-  /** The same from the applier, and so subject to `autoRecover`. */
-  | { kind: "recover"; reason: string }
-  /** From the applier: Hive has loaded each of these source databases up to that event. */
-  | { kind: "adopt"; replicas: { database: string; eventId: bigint }[]; isFailback?: boolean };
-
-export interface Stop {
-  code: number;
-  problem: string;
-  remedy: string;
-}
-
-/** Counted since the applier started. */
-export interface Progress {
-  tablesInstalled: number;
-  filesCopied: number;
-  bytesCopied: number;
-  /** Each piece of a large file counts as one. */
-  filesPending: number;
-  bytesPending: number;
-}
-
-/** Directories that events concerned. Sweeps and snapshots are not counted. */
-export interface Listings {
-  made: number;
-  /** An alter could not have changed their files, or another event in the batch had them listed. */
-  skipped: number;
-}
-
-/** Removals are held. An operator releases it, and the applier then removes the record. */
-export interface Braking {
-  reason: string;
-  since: number;
-  isReleased: boolean;
-}
-
-/** Keeps a policy's dump-writer and applier from working. */
-export interface Hold {
-  /** Only a pause is lifted by `skep resume`. The others wait for their own command to finish, or for a failback. */
-  kind: "pause" | "rebootstrap" | "failover" | "failback";
-  since: number;
-}
-
-/** A failover that has fixed its cut-off. */
-export interface Failover {
-  isSourceLost: boolean;
-  /** Its `promotedAt` and `eventId` are 0 until the first database is about to be promoted. */
-  promotion: Promotion;
-  isPromoted: boolean;
-  /** The source's transactions whose replay was open at the cut-off, and the tables that they had written. */
-  unfinished: { transaction: bigint; tables: string[] }[];
-  /** The source's transactions that it aborted, and those that it left open since they do not concern the policy. */
-  aborted: bigint[];
-  leftOpen: bigint[];
-}
-
-/** How the last verification of a whole policy ended. */
-export interface Verification {
-  startedAt: number;
-  endedAt: number;
-  checksums: boolean;
-  tables: number;
-  /** Tables that differed only by changes that were still on their way. */
-  lagging: number;
-  /** How many had drifted, and the first of them. */
-  drifted: number;
-  drift: { name: string; reason: string }[];
-  isRepairRequested: boolean;
-  /** Why it could not finish. */
-  error: string | null;
-}
 
 export interface PolicyState {
   // The dump-writer's.

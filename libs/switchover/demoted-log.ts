@@ -3,7 +3,6 @@ import { wasRewound } from "../events/log-position.ts";
 import { least } from "../rules/ids.ts";
 import { keyOf, type Name, nameOf } from "../rules/names.ts";
 import type { Promotion } from "../rules/promotion.ts";
-import { inScope } from "../rules/scope.ts";
 import { kindOf } from "../rules/table-kind.ts";
 import { Changes, loggedEvents } from "./changes.ts";
 import { Commits } from "./commits.ts";
@@ -65,12 +64,7 @@ export async function readDemotedLog(
     if (body.kind === "FunctionChanged")
       log.functions.set(body.database, [...(log.functions.get(body.database) ?? []), body.name]);
     const former = body.kind === "DropTable" ? body.table : body.kind === "AlterTable" ? body.before : undefined;
-    if (
-      id > cutOff.eventId &&
-      former?.sd?.location &&
-      kindOf(former) === "external" &&
-      inScope(policy, nameOf(former))
-    ) {
+    if (former?.sd?.location && kindOf(former) === "external" && changes.concerns(nameOf(former), id)) {
       log.formerLocations.push(former.sd.location);
     }
   }

@@ -6,15 +6,17 @@ import { isOwnedTable } from "../rules/replica-objects.ts";
 import { targetDatabaseOf } from "../rules/scope.ts";
 import type { Lease } from "../service/lease.ts";
 import { type Failover, policyState } from "../state/layout.ts";
+import { findBehind } from "./behind.ts";
 import { type Direction, ownerOf } from "./needs.ts";
-import { findBehind } from "./recovery-points.ts";
 
 const CALLS_AT_ONCE = 8;
 
 /** On the tables themselves, where a failback finds it even if the state is gone by then. */
-async function markBehind({ policy, state, target }: Direction, { promotion, unfinished }: Failover): Promise<void> {
+async function markBehind(direction: Direction, failover: Failover): Promise<void> {
+  const { policy, target } = direction;
+  const { promotion, unfinished } = failover;
   const cutOff = promotion.cutOff.eventId;
-  const behind = await findBehind(policyState(state, policy.name), cutOff);
+  const { behind } = await findBehind(direction, failover);
   // Their write ids are aborted here, and may yet commit on the source.
   const points = new Map(unfinished.flatMap(({ tables }) => tables.map((key) => [key, cutOff])));
   for (const [key, { eventId }] of behind) points.set(key, eventId);

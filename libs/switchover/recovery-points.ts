@@ -1,15 +1,11 @@
-import { cancellation, pause } from "../async/signals.ts";
 import { type Capped, capped } from "../comparison/capped.ts";
-import type { SourceEvent } from "../events/event.ts";
-import { eventCodec } from "../messages/codecs.ts";
+import { storedEvents } from "../operations/stored-events.ts";
 import { greatest } from "../rules/ids.ts";
-import { databaseName, keyOf, type Name, nameFromKey } from "../rules/names.ts";
-import { type DumpCursor, type PolicyState, policyState } from "../state/layout.ts";
+import { keyOf } from "../rules/names.ts";
+import { type Failover, policyState } from "../state/layout.ts";
+import { findBehind } from "./behind.ts";
 import { Changes, type NameChange } from "./changes.ts";
 import type { Direction } from "./needs.ts";
-
-/** The records asked for are published already, so a silence means that they have expired. */
-const SILENCE_MS = 5_000;
 
 export interface RecoveryPoint {
   name: string;
@@ -30,55 +26,16 @@ export interface Recovery {
   isComplete: boolean;
 }
 
-/** The names that lack something from before the cut-off: each with why, and its last event that did arrive. */
-export async function findBehind(
-  stored: PolicyState,
-  cutOff: bigint,
-): Promise<Map<string, { reason: string; eventId: bigint }>> {
-  const [dirty, notes, marks] = await Promise.all([stored.dirty.all(), stored.notes.all(), stored.lastReplId.all()]);
-  const behind = new Map<string, { reason: string; eventId: bigint }>();
-  const markOf = (key: string): bigint => {
-    const database = keyOf(databaseName(nameFromKey(key).database));
-    // A database's mark says when its tables were marked for snapshots, and not that those came.
-    return marks.get(key) ?? (dirty.has(key) ? 0n : (marks.get(database) ?? 0n));
-  };
-  for (const [key, { kind, reason }] of notes) if (kind === "incomplete") behind.set(key, { reason, eventId: cutOff });
-  for (const [key, { reason }] of dirty) behind.set(key, { reason, eventId: markOf(key) });
-  for (const key of (await stored.holdings.all()).keys()) {
-    const database = dirty.get(keyOf(databaseName(nameFromKey(key).database)));
-    if (database && !behind.has(key)) behind.set(key, { reason: database.reason, eventId: marks.get(key) ?? 0n });
-  }
-  return behind;
-}
-
-async function* tailedEvents({ bus, clock }: Direction, dump: DumpCursor, from: bigint): AsyncIterable<SourceEvent> {
-  const end = await bus.end("events", dump.source);
-  if (from >= end) return;
-  const reading = cancellation();
-  let groups = 0;
-  void (async () => {
-    for (let seen = 0; (await pause(clock, SILENCE_MS, reading.signal)) && groups > seen; ) seen = groups;
-    reading.abort();
-  })();
-  try {
-    for await (const deliveries of bus.follow("events", dump.source, from, reading.signal)) {
-      groups++;
-      yield* deliveries.map(({ value }) => eventCodec.decode(value)).filter(({ epoch }) => epoch === dump.epoch);
-      if ((deliveries.at(-1)?.next ?? end) >= end) return;
-    }
-  } finally {
-    reading.abort();
-  }
-}
-
-/** Says how far each table has come, from the state and the `events` topic alone. `replicas` are the target's. */
-export async function readRecovery(direction: Direction, cutOff: bigint, replicas: Name[]): Promise<Recovery> {
+/** Says how far each table has come, without the source. */
+export async function readRecovery(direction: Direction, failover: Failover): Promise<Recovery> {
   const stored = policyState(direction.state, direction.policy.name);
-  const [dump, marks, behind] = await Promise.all([
+  const cutOff = failover.promotion.cutOff.eventId;
+  const [dump, load, marks] = await Promise.all([
     stored.dumpCursor.get(),
+    stored.loadCursor.get(),
     stored.lastReplId.all(),
-    findBehind(stored, cutOff),
   ]);
+  const { behind, replicas } = await findBehind(direction, failover);
   // A table that was not held up may be ahead of the cut-off.
   const pointOf = (key: string): bigint => behind.get(key)?.eventId ?? greatest(cutOff, marks.get(key) ?? 0n);
   const changes = new Changes(direction.policy, (name) => pointOf(keyOf(name)));
@@ -93,7 +50,7 @@ export async function readRecovery(direction: Direction, cutOff: bigint, replica
         BigInt(id),
         writes.map(({ name }) => name),
       );
-  for await (const event of dump ? tailedEvents(direction, dump, isLevel ? dump.eventsPosition : 0n) : []) {
+  for await (const event of dump ? storedEvents(direction, dump, isLevel ? dump.eventsPosition : 0n) : []) {
     if (last !== undefined && event.id <= last) continue;
     const isAfterGap = last === undefined ? event.id > cutOff + 1n : event.id > last + 1n;
     if (event.id > cutOff && (isAfterGap || event.body.kind === "Expired")) isComplete = false;
@@ -103,7 +60,7 @@ export async function readRecovery(direction: Direction, cutOff: bigint, replica
     if (wanted.has(event.id)) times.set(event.id, event.time);
   }
 
-  const unknown = dump ? null : "The policy's state was lost, so only its database's repl.last.id is known.";
+  const unknown = load?.sequence ? null : "The policy's state was lost, so only its database's repl.last.id is known.";
   const keys = [...new Set([...replicas.map(keyOf), ...behind.keys(), ...changes.byName.keys()])].sort();
   const tables = keys.map((name): RecoveryPoint => {
     const [eventId, time] = [pointOf(name), times.get(pointOf(name))];

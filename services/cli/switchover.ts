@@ -7,7 +7,7 @@ import { requestWait } from "../../libs/operations/wait.ts";
 import type { Lease } from "../../libs/service/lease.ts";
 import { leases, policyState } from "../../libs/state/layout.ts";
 import type { NameChange } from "../../libs/switchover/changes.ts";
-import type { FailoverOptions, Services } from "../../libs/switchover/failover.ts";
+import type { FailoverOptions, Services } from "../../libs/switchover/failover-options.ts";
 import type { Direction } from "../../libs/switchover/needs.ts";
 import type { Tenure } from "../load-applier/tenure.ts";
 import type { Connections } from "./connections.ts";

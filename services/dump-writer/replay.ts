@@ -1,12 +1,8 @@
-import { cancellation, pause } from "../../libs/async/signals.ts";
 import type { EventBody } from "../../libs/events/event.ts";
-import { type EventRecord, eventCodec } from "../../libs/messages/codecs.ts";
+import { storedEvents } from "../../libs/operations/stored-events.ts";
 import { databaseName, keyOf, type Name, nameOf } from "../../libs/rules/names.ts";
 import { inScope } from "../../libs/rules/scope.ts";
 import type { Context } from "./context.ts";
-
-/** The events asked for were published long ago, so a silence means that they have expired. */
-const SILENCE_MS = 5_000;
 
 function namesIn(body: Exclude<EventBody, { kind: "Unreadable" }>): Name[] {
   switch (body.kind) {
@@ -29,26 +25,6 @@ function namesIn(body: Exclude<EventBody, { kind: "Unreadable" }>): Name[] {
   }
 }
 
-async function* storedEvents({ bus, clock, outbox }: Context, signal: AbortSignal): AsyncIterable<EventRecord> {
-  const reading = cancellation(signal);
-  let groups = 0;
-  void (async () => {
-    for (let seen = 0; (await pause(clock, SILENCE_MS, reading.signal)) && groups > seen; ) seen = groups;
-    reading.abort();
-  })();
-  try {
-    for await (const deliveries of bus.follow("events", outbox.cursor.source, 0n, reading.signal)) {
-      groups++;
-      yield* deliveries
-        .map(({ value }) => eventCodec.decode(value))
-        .filter(({ epoch }) => epoch === outbox.cursor.epoch);
-    }
-  } finally {
-    reading.abort();
-  }
-  signal.throwIfAborted();
-}
-
 /**
  * Reads `events` again, from an id up to the stream's position, and gives the names in scope that those changed.
  * Their files may be long gone, so a snapshot of each stands in for applying them. Undefined if the topic no longer
@@ -65,7 +41,7 @@ export async function namesChangedSince(
   // A commit names no table, and its allocations may come before the id.
   const allocated = new Map<bigint, Name[]>();
   let nextId = fromEventId;
-  for await (const { id, body } of storedEvents(context, signal)) {
+  for await (const { id, body } of storedEvents(context, context.outbox.cursor, 0n, signal)) {
     if (id > nextId || (id === nextId && body.kind === "Expired")) return undefined;
     if (body.kind === "Unreadable") {
       if (id === nextId) return undefined;

@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
 import { readListeners } from "../../../libs/doctor/listener.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
-import type { FailoverOptions, FailoverReport } from "../../../libs/switchover/failover.ts";
+import type { FailoverOptions } from "../../../libs/switchover/failover-options.ts";
+import type { FailoverReport } from "../../../libs/switchover/failover-report.ts";
 import type { Recovery } from "../../../libs/switchover/recovery-points.ts";
 import { onePolicy, parseTimeout, settingsOf } from "../arguments.ts";
 import { listing, withReason } from "../comparing.ts";
@@ -67,6 +68,11 @@ function describe(report: FailoverReport): string[] {
           ...listing("differing", verification.findings, ({ name, differences }) => [
             `${name}: ${differences[0]?.reason}`,
           ]),
+          ...listing(
+            "changed on the source since the last sweep or event that was loaded",
+            verification.lagging,
+            ({ name, differences }) => [`${name}: ${differences[0]?.reason}`],
+          ),
           ...listing("not replicated", verification.skipped, withReason),
         ]
       : []),

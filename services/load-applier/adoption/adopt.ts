@@ -1,7 +1,6 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Database, Table, TableName } from "../../../libs/metastore/objects.ts";
 import { tablesIn } from "../../../libs/operations/replicas.ts";
-import { least } from "../../../libs/rules/ids.ts";
 import { databaseName, keyOf, nameOf } from "../../../libs/rules/names.ts";
 import {
   adoptedTable,
@@ -13,10 +12,11 @@ import {
 } from "../../../libs/rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { kindOf, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
-import { type Adoption, BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
+import type { Adoption } from "../../../libs/state/layout.ts";
 import { inOneSpelling, pathBelow } from "../../../libs/storage/uri.ts";
 import { alterReplica } from "../catalog/tables.ts";
 import type { Context } from "../context.ts";
+import { distrustUnfinished, type UnfinishedWrites, unfinishedWritesOf } from "./unfinished-writes.ts";
 
 const TABLES_AT_ONCE = 8;
 /** Until it is gone, the tables are of different moments, some later than the database's `repl.last.id`. */
@@ -25,9 +25,7 @@ const FIRST_INCREMENTAL_PENDING = "hive.repl.first.inc.pending";
 /** What the take-over of one database has to do. */
 interface Survey {
   tables: TableName[];
-  /** The transactional tables with write ids that are open or aborted, each with the id below the first. */
-  unfinished: Map<TableName, bigint>;
-  hasOpenWrites: boolean;
+  unfinished: Map<TableName, UnfinishedWrites>;
   obstacle?: string;
 }
 
@@ -48,21 +46,18 @@ async function misplacement({ policy, target }: Context, table: Table): Promise<
 
 async function survey(context: Context, source: string, held: Database): Promise<Survey> {
   const { policy, target } = context;
-  const found: Survey = { tables: [], unfinished: new Map(), hasOpenWrites: false };
+  const found: Survey = { tables: [], unfinished: new Map() };
   for await (const table of tablesIn(target, held.name)) {
     const name = { database: source, table: nameOf(table).table };
     // One without the parameter was made on the target.
     if (!table.parameters?.has(LAST_ID) || !inScope(policy, name) || reasonToSkipTable(table)) continue;
     found.obstacle ??= await misplacement(context, table);
     found.tables.push(name);
-    if (kindOf(table) !== "transactional") continue;
-    const { open, aborted } = await target.writeIds(nameOf(table));
-    // An abort on the target looks just like one on the source.
-    if (open.length + aborted.length > 0)
-      found.unfinished.set(name, [...open, ...aborted].reduce((lowest, id) => least(lowest, id)) - 1n);
-    found.hasOpenWrites ||= open.length > 0;
+    const unfinished = await unfinishedWritesOf(context, table);
+    if (unfinished) found.unfinished.set(name, unfinished);
   }
-  if (found.hasOpenWrites && (await target.replayedTransactions(hiveScopeOf(held.name))) === undefined) {
+  const hasOpenWrites = [...found.unfinished.values()].some(({ hasOpen }) => hasOpen);
+  if (hasOpenWrites && (await target.replayedTransactions(hiveScopeOf(held.name))) === undefined) {
     found.obstacle ??=
       "Hive has replays open in it, which this metastore cannot list. Dump and load once more while no writer is open.";
   }
@@ -108,10 +103,7 @@ async function adoptDatabase(
   const isDoubtful = [FIRST_INCREMENTAL_PENDING, INCOMPATIBLE].some((key) => held.parameters?.get(key) === "true");
   // It then gets no watermark, and so is compared in full like any database of a bootstrap.
   if (eventId < span.after || isDoubtful) return;
-  for (const [name, intactThrough] of unfinished) {
-    ledger.markDirty(name, `${BOOTSTRAP_REASON} Hive had not replayed all its writes.`, { keepsWrites: true });
-    ledger.limitIntactThrough(name, intactThrough);
-  }
+  for (const [name, writes] of unfinished) distrustUnfinished(context, name, writes);
   ledger.raiseMark(databaseName(source), eventId);
 }
 

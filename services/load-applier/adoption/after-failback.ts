@@ -1,13 +1,10 @@
 import { tablesIn } from "../../../libs/operations/replicas.ts";
-import { least } from "../../../libs/rules/ids.ts";
 import { databaseName, keyOf, nameFromKey, nameOf } from "../../../libs/rules/names.ts";
 import { isOwnedTable, LAST_ID, numberIn } from "../../../libs/rules/replica-objects.ts";
-import { kindOf } from "../../../libs/rules/table-kind.ts";
 import { type Adoption, BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
 import { findOwnedDatabase } from "../catalog/databases.ts";
 import type { Context } from "../context.ts";
-
-const ABORTED_FILES = `${BOOTSTRAP_REASON} It may hold the files of aborted writes, which a replica must not.`;
+import { distrustUnfinished, unfinishedWritesOf } from "./unfinished-writes.ts";
 
 /**
  * Lets the databases that a failback has claimed go on by events from the promotion. If those have expired, which
@@ -24,12 +21,8 @@ export async function goOnAfterFailback(context: Context, adoption: Adoption, fi
       if (!isOwnedTable(table, policy.name)) continue;
       const name = { database, table: nameOf(table).table };
       brake.discover(name);
-      const { open = [], aborted = [] } = kindOf(table) === "transactional" ? await target.writeIds(nameOf(table)) : {};
-      const [first, ...others] = [...open, ...aborted];
-      if (first === undefined) continue;
-      // Any later snapshot makes those write ids valid, and looks only above what it trusts.
-      ledger.markDirty(name, ABORTED_FILES, { keepsWrites: true });
-      ledger.limitIntactThrough(name, others.reduce((lowest, id) => least(lowest, id), first) - 1n);
+      const unfinished = await unfinishedWritesOf(context, table);
+      if (unfinished) distrustUnfinished(context, name, unfinished);
     }
     for (const { name, reason } of diverged)
       if (name.database === database) ledger.markDirty(name, `${BOOTSTRAP_REASON} ${reason}`);

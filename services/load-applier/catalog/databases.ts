@@ -1,5 +1,6 @@
-import { chunksOf, mapConcurrently } from "../../../libs/async/concurrency.ts";
+import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { type Database, DEFAULT_DATABASE, type TableName } from "../../../libs/metastore/objects.ts";
+import { tablesIn } from "../../../libs/operations/replicas.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
 import { promotionOf } from "../../../libs/rules/promotion.ts";
 import {
@@ -22,7 +23,6 @@ import type { Ledger } from "../state/ledger.ts";
 import { ownedFunctionsIn } from "./functions.ts";
 import { dropTable } from "./tables.ts";
 
-const TABLES_PER_CALL = 100;
 const READS_AT_ONCE = 4;
 
 const REVIVED = "It was dropped, and the target has it again, as after a restore.";
@@ -109,11 +109,9 @@ export async function ownedTablesIn(
   database: string,
 ): Promise<TableName[]> {
   if (!databases.has(database)) return [];
-  const onTarget = targetDatabaseOf(policy, database);
   const owned: TableName[] = [];
-  for (const names of chunksOf(await target.tableNames(onTarget), TABLES_PER_CALL)) {
-    const tables = (await target.tables(onTarget, names)).filter((table) => isOwnedTable(table, policy.name));
-    owned.push(...tables.map((table) => ({ database, table: table.tableName.toLowerCase() })));
+  for await (const table of tablesIn(target, targetDatabaseOf(policy, database))) {
+    if (isOwnedTable(table, policy.name)) owned.push({ database, table: table.tableName.toLowerCase() });
   }
   for (const name of owned) brake.discover(name);
   return owned;

@@ -4,7 +4,9 @@ import { requestWait } from "../../../libs/operations/wait.ts";
 import type { Side } from "../../../libs/sandbox/info.ts";
 import { oriented } from "../../../libs/service/orientation.ts";
 import { failBack } from "../../../libs/switchover/failback.ts";
-import { type FailoverOptions, type FailoverReport, failOver } from "../../../libs/switchover/failover.ts";
+import { failOver } from "../../../libs/switchover/failover.ts";
+import type { FailoverOptions } from "../../../libs/switchover/failover-options.ts";
+import type { FailoverReport } from "../../../libs/switchover/failover-report.ts";
 import type { Direction } from "../../../libs/switchover/needs.ts";
 import { directionToFailOver } from "../../../libs/switchover/turn.ts";
 import { servicesFor } from "../../../services/cli/switchover.ts";
@@ -25,6 +27,7 @@ class Story {
   private readonly random: Random;
   readonly sites: Sites;
   private readonly users: Users;
+  private hasExpired = false;
   private primary: Side = "source";
   /** What the primary held after each of its events. */
   private past: { eventId: bigint; contents: Contents }[] = [];
@@ -54,6 +57,7 @@ class Story {
       this.past = [];
       await this.write(promoted, random.below(10));
       for (const side of [old, promoted].filter(() => random.chance(0.07))) {
+        this.hasExpired = true;
         sites.say(`THE LOG OF THE ${side} EXPIRES`);
         await sites.hives[side].expireLog(await sites.hives[side].metastore.currentEventId());
       }
@@ -161,6 +165,11 @@ class Story {
 
   private async loseSource(): Promise<void> {
     const { random, sites, primary } = this;
+    // So that the source is lost in the middle of a bootstrap. In reverse, that would leave the policy standing.
+    if (primary === "source" && random.chance(0.25)) {
+      this.loseState();
+      await this.write(primary, random.below(8), 300);
+    }
     await this.write(primary, random.below(6), 60);
     sites.lost = { side: primary, withStorage: random.chance(0.6) };
     sites.say(`THE ${primary} IS LOST${sites.lost.withStorage ? " WITH ITS STORAGE" : ""}`);
@@ -210,7 +219,8 @@ class Story {
       [],
       "Rows that only the old source had were not set aside.",
     );
-    for (const name of DATABASES[old]) {
+    // Only the log says where a dropped table was.
+    for (const name of this.hasExpired ? [] : DATABASES[old]) {
       for (const { sd } of await tablesOf(sites, old, name))
         ok(
           !/replica\/.*(replica|skep-failback)|skep-failback.*replica/.test(sd?.location ?? ""),
