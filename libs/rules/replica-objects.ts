@@ -15,7 +15,7 @@ export const STAMP = "bootstrap.dump.state.skep.stamp";
 export const PROMOTED = "skep.promoted";
 /** Rises when a snapshot of a transactional table is complete, which tells a policy further down a chain to look again. */
 export const INSTALLED = "skep.installed";
-/** The metastores that a database has come through, oldest first. */
+/** The databases that a replica has come through, oldest first, each with its metastore. */
 const LINEAGE = "skep.lineage";
 const POLICY = "skep.policy";
 const NAMESPACE = "skep.namespace";
@@ -72,6 +72,10 @@ export function relocate(sd: StorageDescriptor | undefined, uri: string | undefi
   return moved;
 }
 
+export function lineageEntry(metastore: string, database: string): string {
+  return `${metastore}/${encodeURIComponent(database.toLowerCase())}`;
+}
+
 export function lineageOf({ parameters }: Database): string[] {
   return parameters?.get(LINEAGE)?.split(",") ?? [];
 }
@@ -81,7 +85,7 @@ export function replicaDatabase(source: Database, name: string, owner: Owner, ex
     .set(POLICY, owner.policy)
     .set(NAMESPACE, owner.namespace)
     .set(SOURCE, owner.source)
-    .set(LINEAGE, [...lineageOf(source), owner.source].join(","))
+    .set(LINEAGE, [...lineageOf(source), lineageEntry(owner.source, source.name)].join(","))
     .set(SOURCE_DATABASE, source.name.toLowerCase())
     // Keeps the target's partition discovery and statistics updater away.
     .set("repl.target.for", "true");

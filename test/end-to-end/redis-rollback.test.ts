@@ -7,7 +7,10 @@ import { startOwnRedis } from "../support/own-redis.ts";
 test("a Redis that comes back without its last writes costs a bootstrap and no rows", async () => {
   const redis = await startOwnRedis(() => []);
   const url = `redis://127.0.0.1:${redis.port}`;
-  const { skep, database, name } = await deploy({}, { redis: { url }, leaseTimeout: "3s" });
+  const { skep, database, name } = await deploy(
+    {},
+    { storeDir: undefined, kafka: { brokers: hive.info.kafkaBrokers }, redis: { url }, leaseTimeout: "3s" },
+  );
   const table = await hive.create(insertOnlyTable(name("notes")));
   const { output } = skep.start("run", "--log-level", "info");
   await skep.wait();

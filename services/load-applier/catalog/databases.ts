@@ -6,6 +6,7 @@ import { promotionOf } from "../../../libs/rules/promotion.ts";
 import {
   describeOwner,
   isOwnedTable,
+  lineageEntry,
   lineageOf,
   loadedByHiveThrough,
   numberIn,
@@ -57,10 +58,12 @@ async function standStill({ clock, lease, stored }: Context, database: string): 
   );
 }
 
-/** A replica must not come back to a metastore that it came from. */
-async function refuseLoop({ target }: Context, source: Database): Promise<void> {
+/** A replica must not come back to a database that it came from. */
+async function refuseLoop({ policy, target }: Context, source: Database): Promise<void> {
   const lineage = lineageOf(source);
-  if (lineage.length === 0 || !lineage.includes(await target.identity())) return;
+  if (lineage.length === 0) return;
+  if (!lineage.includes(lineageEntry(await target.identity(), targetDatabaseOf(policy, source.name.toLowerCase()))))
+    return;
   throw new Refused(
     `The source's database ${source.name} is itself a replica of the target's, so this would make a loop.`,
     "Stop one of the two directions. `skep failover` and `skep failback` turn a policy round.",
