@@ -7,6 +7,7 @@ const ALONE = [
   "end-to-end/four-processes",
   "end-to-end/hidden-commit",
   "end-to-end/recovery",
+  "end-to-end/scope",
   "end-to-end/stream",
   "end-to-end/transactions-open",
   "end-to-end/transactions-repeats",

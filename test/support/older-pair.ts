@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { loadConfig } from "../../libs/config/load-config.ts";
 import { createLog } from "../../libs/log/log.ts";
 import { Pool } from "../../libs/metastore/pool.ts";
 import { keyOf } from "../../libs/rules/names.ts";
@@ -9,8 +10,7 @@ import { SandboxDirectory } from "../../libs/sandbox/directory.ts";
 import type { SandboxInfo, Side, WarehouseInfo } from "../../libs/sandbox/info.ts";
 import { type OlderWarehouse, withWarehouse } from "../../libs/sandbox/older-warehouse.ts";
 import { type PolicyState, policyState } from "../../libs/state/layout.ts";
-import { connectRedis } from "../../libs/state/redis-state.ts";
-import type { State } from "../../libs/state/state.ts";
+import { Connections } from "../../services/cli/connections.ts";
 import { Deployment, type Running } from "./deployment.ts";
 import { fireHive2Event } from "./hive-writer-calls.ts";
 import { eventually, Warehouses } from "./warehouses.ts";
@@ -47,7 +47,7 @@ export class OlderPair {
   readonly other: string;
   /** Tables of the source that the target must not have. */
   readonly skipped: string[] = [];
-  readonly #state: Promise<State>;
+  readonly #connections: Connections;
   #running: Running | undefined;
 
   constructor(sandbox: SandboxInfo, source: WarehouseInfo, target?: WarehouseInfo) {
@@ -57,7 +57,7 @@ export class OlderPair {
     this.skep = new Deployment(info, { sweepEvery: "24h" });
     this.database = this.skep.prefix;
     this.other = `${this.database}_other`;
-    this.#state = connectRedis(info.redisUrl, this.skep.prefix, createLog("silent"));
+    this.#connections = new Connections(loadConfig(this.skep.configFile), createLog("silent"));
   }
 
   name(table: string) {
@@ -143,10 +143,10 @@ export class OlderPair {
     await this.skep.close();
     const { target } = this.hive.metastores;
     for (const replay of await this.hive.replays(this.skep.prefix)) await target.abortTransaction(replay);
-    await Promise.all([this.hive.close(), (await this.#state).close()]);
+    await Promise.all([this.hive.close(), this.#connections.close()]);
   }
 
   async #stored(): Promise<PolicyState> {
-    return policyState(await this.#state, "main");
+    return policyState(await this.#connections.state(), "main");
   }
 }
