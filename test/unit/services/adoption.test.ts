@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { database, externalTable } from "../../support/catalog.ts";
 import { BASE } from "../config/samples.ts";
 import { deploy } from "./deployment.ts";
@@ -30,6 +30,16 @@ test("once the events after it have expired, it is taken over by comparison, and
   await finish(wait());
   expect(await ownerOfTable()).toBe("main");
   expect(await storage.status(`${BASE}/data/t/file`)).toMatchObject({ modifiedAt: 1 });
+  expect(await stored.totals.get()).toMatchObject({ files: 0 });
+});
+
+test("a rename since Hive's last load is followed, however lately the database was refused", async () => {
+  const { finish, needs, stored, wait } = await loadedByHive();
+  await needs.source.alterTable(NAME, { ...(await needs.source.table(NAME)), tableName: "renamed" });
+  const dropTable = vi.spyOn(needs.target, "dropTable");
+  await finish(wait());
+  expect(await needs.target.tableNames("old")).toEqual(["renamed"]);
+  expect(dropTable).not.toHaveBeenCalled();
   expect(await stored.totals.get()).toMatchObject({ files: 0 });
 });
 
