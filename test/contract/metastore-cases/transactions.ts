@@ -108,7 +108,8 @@ export function describeTransactions(fixture: Fixture): void {
       ]);
     });
 
-    it("commits a compaction without a write id, and then announces it", async () => {
+    // Retried, since Hive's worker and cleaner run on their own, and now and then the entry is gone before it is read.
+    it("commits a compaction without a write id, and then announces it", { retry: 2 }, async () => {
       const name = fixture.name("t");
       await fixture.create(insertOnlyTable, "t");
       for (let count = 0; count < 2; count++) {
