@@ -1,7 +1,5 @@
 // Every error code. Numbers below 39000, and from 40000 up, are Hive's; those between are Skep's own.
-
-/** From this code up, the policy stops until an operator acts. Below it, the work is tried again. */
-export const FIRST_STOPPING_CODE = 40_000;
+// From 40000 up, the policy stops until an operator acts. Below that, the work is tried again.
 
 export interface ErrorCode {
   code: number;

@@ -1,6 +1,7 @@
 import { chunksOf, mapConcurrently } from "../../libs/async/concurrency.ts";
 import { isUnavailable } from "../../libs/async/retry.ts";
 import { cancellation, pause, unlessAborted } from "../../libs/async/signals.ts";
+import { CODES } from "../../libs/errors/codes.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
 import type { SourceEvent } from "../../libs/events/event.ts";
 import { type EventRecord, eventCodec } from "../../libs/messages/codecs.ts";
@@ -132,7 +133,7 @@ export class Stream {
     if (body.kind !== "Unreadable" || body.table !== null) return undefined;
     if (body.database !== null && !inScope(policy, databaseName(body.database))) return undefined;
     return new PolicyStopped(
-      40000,
+      CODES.UNREADABLE_EVENT.code,
       `The dump failed: the event ${id} (${body.type}) names no table and could not be read: ${body.reason}`,
       `Run \`skep resync ${policy.name}\` to compare every table with the source and go on from there.`,
     );
