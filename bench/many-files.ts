@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { createLog } from "../libs/log/log.ts";
 import { policyState } from "../libs/state/layout.ts";
-import { connectRedis } from "../libs/state/redis-state.ts";
+import { connectRedis } from "../libs/state/redis/redis-state.ts";
 import { eventually } from "../test/support/warehouses.ts";
 import { digestBelow, makeLocalTable, pathsBelow } from "./local-tables.ts";
 import { mapValues, onSandbox, usageOf } from "./support.ts";

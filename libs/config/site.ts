@@ -1,8 +1,8 @@
 // One side's Hadoop and Hive site files, as settings that the readers of skep.yaml can take.
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { metastoreSpellings } from "../hadoop/metastore-keys.ts";
-import { readSiteFiles, type SiteSettings } from "../hadoop/site-file.ts";
+import { metastoreSpellings } from "./hadoop/metastore-keys.ts";
+import { readSiteFiles, type SiteSettings } from "./hadoop/site-file.ts";
 import { type Environment, type Section, Setting } from "./setting.ts";
 import { EXPORT_TRUSTSTORE } from "./tls-settings.ts";
 

@@ -1,7 +1,7 @@
 import { messageOf } from "../errors/errors.ts";
-import { DEFAULT_CATALOG } from "../metastore/calls.ts";
 import type { Notification } from "../metastore/metastore.ts";
 import type { Database, Partition, Table } from "../metastore/objects.ts";
+import { DEFAULT_CATALOG } from "../metastore/objects.ts";
 import { partitionName } from "../metastore/partition-name.ts";
 import type { EventBody, SourceEvent } from "./event.ts";
 import { Message } from "./message.ts";

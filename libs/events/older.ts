@@ -1,6 +1,6 @@
+import { fromHive2 } from "../metastore/hive-2-tables.ts";
 import type { Notification } from "../metastore/metastore.ts";
 import type { Partition, Table } from "../metastore/objects.ts";
-import { fromHive2 } from "../metastore/older/hive-2-tables.ts";
 import { partitionName } from "../metastore/partition-name.ts";
 import { STATISTICS_ACCURATE } from "../metastore/statistics.ts";
 import type { EventBody } from "./event.ts";

@@ -90,3 +90,10 @@ export interface TableName {
 
 /** Its directory is the warehouse's own, and a metastore cannot drop it. */
 export const DEFAULT_DATABASE = "default";
+
+/** Most calls assume it when no catalog is named. Those that take one fail without it. */
+export const DEFAULT_CATALOG = "hive";
+
+export function isTransactional(table: Table | undefined): boolean {
+  return table?.parameters?.get("transactional")?.toLowerCase() === "true";
+}

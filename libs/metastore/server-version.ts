@@ -1,9 +1,9 @@
 import type { MetastoreConfig } from "../config/config.ts";
 import { string } from "../thrift/descriptors.ts";
 import { method } from "../thrift/messages.ts";
-import { getIdentity } from "./calls.ts";
-import { isUnknownMethod } from "./failures.ts";
-import { Pool } from "./pool.ts";
+import { getIdentity } from "./client/calls.ts";
+import { isUnknownMethod } from "./client/failures.ts";
+import { Pool } from "./client/pool.ts";
 
 const getVersion = method("getVersion", {}, string, []);
 

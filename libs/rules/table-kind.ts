@@ -1,5 +1,5 @@
+import { HIVE_2_ACID } from "../metastore/hive-2-tables.ts";
 import type { Database, Table } from "../metastore/objects.ts";
-import { HIVE_2_ACID } from "../metastore/older/hive-2-tables.ts";
 
 export type TableKind = "view" | "external" | "managed" | "transactional";
 

@@ -1,9 +1,9 @@
 import type { S3Config, StorageConfig } from "../config/config.ts";
-import { localStorage } from "./local-storage.ts";
+import { localStorage } from "./local/local-storage.ts";
 import { S3Storage } from "./s3/s3-storage.ts";
 import { type Storage, StorageError } from "./storage.ts";
 import { bucketOf, parseUri } from "./uri.ts";
-import { WebHdfsStorage } from "./webhdfs-storage.ts";
+import { WebHdfsStorage } from "./webhdfs/webhdfs-storage.ts";
 
 /** The local disk and every configured HDFS and bucket as one Storage. It connects on first use. */
 export function openStorage(entries: Map<string, StorageConfig>): Storage {

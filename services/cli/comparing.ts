@@ -1,8 +1,8 @@
-import type { Capped } from "../../libs/comparison/capped.ts";
-import type { Amount } from "../../libs/comparison/difference.ts";
-import type { Needs } from "../../libs/comparison/sides.ts";
 import type { Policy } from "../../libs/config/config.ts";
-import { explainHold } from "../../libs/operations/holds.ts";
+import type { Capped } from "../../libs/operator/comparison/capped.ts";
+import type { Amount } from "../../libs/operator/comparison/difference.ts";
+import type { Needs } from "../../libs/operator/comparison/sides.ts";
+import { explainHold } from "../../libs/service/holds.ts";
 import { policyState } from "../../libs/state/layout.ts";
 import type { Connections } from "./connections.ts";
 import { count, formatBytes } from "./output.ts";

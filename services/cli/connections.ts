@@ -3,8 +3,8 @@ import { systemClock } from "../../libs/clock/system-clock.ts";
 import type { Config, Policy } from "../../libs/config/config.ts";
 import type { StorePlace } from "../../libs/embedded/store-handle.ts";
 import type { Log } from "../../libs/log/log.ts";
+import { connectMetastore } from "../../libs/metastore/client/thrift-metastore.ts";
 import type { Metastore } from "../../libs/metastore/metastore.ts";
-import { connectMetastore } from "../../libs/metastore/thrift-metastore.ts";
 import { swapped } from "../../libs/rules/direction.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
 import { checkStateVersion } from "../../libs/service/lease.ts";
@@ -59,7 +59,7 @@ export class Connections {
     const { store, namespace } = config;
     return this.once("bus", async () =>
       store.kind === "servers"
-        ? (await import("../../libs/bus/kafka-bus.ts")).connectKafka(store.kafka, namespace, log)
+        ? (await import("../../libs/bus/kafka/kafka-bus.ts")).connectKafka(store.kafka, namespace, log)
         : (await import("../../libs/embedded/embedded-bus.ts")).openEmbeddedBus(this.placeIn(store.directory), log),
     );
   }
@@ -69,7 +69,7 @@ export class Connections {
     const { store, namespace } = config;
     const state = await this.once("state", async () =>
       store.kind === "servers"
-        ? (await import("../../libs/state/redis-state.ts")).connectRedis(store.redis, namespace, log)
+        ? (await import("../../libs/state/redis/redis-state.ts")).connectRedis(store.redis, namespace, log)
         : (await import("../../libs/embedded/embedded-state.ts")).openEmbeddedState(this.placeIn(store.directory), log),
     );
     await checkStateVersion(state);

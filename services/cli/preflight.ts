@@ -1,9 +1,9 @@
 import type { Config, Policy } from "../../libs/config/config.ts";
-import { ADD_LISTENER, readListeners } from "../../libs/doctor/listener.ts";
-import { ONE_METASTORE } from "../../libs/doctor/metastores.ts";
 import { SkepError, UsageError } from "../../libs/errors/errors.ts";
 import type { MetastoreReader } from "../../libs/metastore/metastore.ts";
 import { checkVersions } from "../../libs/metastore/versions.ts";
+import { ADD_LISTENER, readListeners } from "../../libs/operator/doctor/listener.ts";
+import { ONE_METASTORE } from "../../libs/operator/doctor/metastores.ts";
 import type { Storage } from "../../libs/storage/storage.ts";
 
 /** Without the listener the log stays empty, which looks just like a source that nobody writes to. */

@@ -1,14 +1,14 @@
 import { whileRunning } from "../../libs/async/signals.ts";
-import type { Capped } from "../../libs/comparison/capped.ts";
 import type { Policy } from "../../libs/config/config.ts";
 import { SkepError } from "../../libs/errors/errors.ts";
-import { isRunning } from "../../libs/operations/holds.ts";
-import { requestWait } from "../../libs/operations/wait.ts";
+import type { Capped } from "../../libs/operator/comparison/capped.ts";
+import { requestWait } from "../../libs/operator/control/wait.ts";
+import type { NameChange } from "../../libs/operator/switchover/changes.ts";
+import type { FailoverOptions, Services } from "../../libs/operator/switchover/failover-options.ts";
+import type { Direction } from "../../libs/operator/switchover/needs.ts";
+import { isRunning } from "../../libs/service/holds.ts";
 import type { Lease } from "../../libs/service/lease.ts";
 import { leases, policyState } from "../../libs/state/layout.ts";
-import type { NameChange } from "../../libs/switchover/changes.ts";
-import type { FailoverOptions, Services } from "../../libs/switchover/failover-options.ts";
-import type { Direction } from "../../libs/switchover/needs.ts";
 import type { Tenure } from "../load-applier/tenure.ts";
 import type { Connections } from "./connections.ts";
 

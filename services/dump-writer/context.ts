@@ -5,8 +5,8 @@ import type { Dependencies } from "../../libs/service/dependencies.ts";
 import type { Lease } from "../../libs/service/lease.ts";
 import type { PolicyState } from "../../libs/state/layout.ts";
 import type { History } from "./history.ts";
-import type { Outbox } from "./outbox.ts";
-import type { PartitionCache } from "./partition-cache.ts";
+import type { Outbox } from "./outbox/outbox.ts";
+import type { PartitionCache } from "./stream/partition-cache.ts";
 
 export type Needs = Omit<Dependencies, "target">;
 

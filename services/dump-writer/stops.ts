@@ -1,5 +1,5 @@
 import { pause } from "../../libs/async/signals.ts";
-import { liftStopIfUnmarked } from "../../libs/operations/stop.ts";
+import { liftStopIfUnmarked } from "../../libs/service/stop.ts";
 import type { Staging } from "../../libs/staging/staging.ts";
 import type { Stop } from "../../libs/state/layout.ts";
 import { reasonForAdoption } from "./adoption.ts";

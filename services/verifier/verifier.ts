@@ -1,10 +1,10 @@
 import { cancellation, pause, untilAborted } from "../../libs/async/signals.ts";
-import { awaitRepair, type RepairReport, requestRepair } from "../../libs/comparison/repair.ts";
-import type { Needs as ComparisonNeeds } from "../../libs/comparison/sides.ts";
-import { summaryOf } from "../../libs/comparison/summary.ts";
-import { type Drift, verifyPolicy } from "../../libs/comparison/verify.ts";
 import type { Policy } from "../../libs/config/config.ts";
 import { messageOf } from "../../libs/errors/errors.ts";
+import { awaitRepair, type RepairReport, requestRepair } from "../../libs/operator/comparison/repair.ts";
+import type { Needs as ComparisonNeeds } from "../../libs/operator/comparison/sides.ts";
+import { summaryOf } from "../../libs/operator/comparison/summary.ts";
+import { type Drift, verifyPolicy } from "../../libs/operator/comparison/verify.ts";
 import { nextTime } from "../../libs/rules/schedule.ts";
 import type { Dependencies } from "../../libs/service/dependencies.ts";
 import { type Lease, runWithLease } from "../../libs/service/lease.ts";

@@ -5,7 +5,7 @@ import { inspect } from "node:util";
 import kafkajs from "kafkajs";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import type { Bus } from "../../libs/bus/bus.ts";
-import { connectKafka } from "../../libs/bus/kafka-bus.ts";
+import { connectKafka } from "../../libs/bus/kafka/kafka-bus.ts";
 import { createLog } from "../../libs/log/log.ts";
 import { launch } from "../../libs/sandbox/launch.ts";
 import { freePort } from "../../libs/sandbox/ports.ts";

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import kafkajs from "kafkajs";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import type { Bus } from "../../libs/bus/bus.ts";
-import { connectKafka } from "../../libs/bus/kafka-bus.ts";
+import { connectKafka } from "../../libs/bus/kafka/kafka-bus.ts";
 import { systemClock } from "../../libs/clock/system-clock.ts";
 import { SkepError, UnavailableError } from "../../libs/errors/errors.ts";
 import { createLog } from "../../libs/log/log.ts";
@@ -92,7 +92,7 @@ describe("connecting to Kafka", () => {
 
   it("leaves nothing that keeps a process alive", async () => {
     const script = `
-      import { connectKafka } from ${JSON.stringify(new URL("../../libs/bus/kafka-bus.ts", import.meta.url))};
+      import { connectKafka } from ${JSON.stringify(new URL("../../libs/bus/kafka/kafka-bus.ts", import.meta.url))};
       import { createLog } from ${JSON.stringify(new URL("../../libs/log/log.ts", import.meta.url))};
       const bus = await connectKafka(${JSON.stringify({ brokers })}, "${namespace}", createLog("error"));
       const { signal } = new AbortController();

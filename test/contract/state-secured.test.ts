@@ -7,7 +7,7 @@ import { afterAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { createLog } from "../../libs/log/log.ts";
 import { freePort } from "../../libs/sandbox/ports.ts";
 import { tailerCursor } from "../../libs/state/layout.ts";
-import { connectRedis } from "../../libs/state/redis-state.ts";
+import { connectRedis } from "../../libs/state/redis/redis-state.ts";
 import type { State } from "../../libs/state/state.ts";
 import { type OwnRedis, startOwnRedis } from "../support/own-redis.ts";
 import { makeCertificates } from "../support/test-certificates.ts";

@@ -5,7 +5,7 @@ import { systemClock } from "../../libs/clock/system-clock.ts";
 import { SkepError, UnavailableError, UsageError } from "../../libs/errors/errors.ts";
 import { createLog } from "../../libs/log/log.ts";
 import { freePort } from "../../libs/sandbox/ports.ts";
-import { connectRedis } from "../../libs/state/redis-state.ts";
+import { connectRedis } from "../../libs/state/redis/redis-state.ts";
 import type { State } from "../../libs/state/state.ts";
 import { startOwnRedis } from "../support/own-redis.ts";
 import { sandbox } from "../support/sandbox.ts";

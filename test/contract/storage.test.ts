@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { afterAll, describe, expect, it } from "vitest";
 import { openStorage } from "../../libs/storage/open-storage.ts";
 import { joinUri, parseUri } from "../../libs/storage/uri.ts";
-import { WebHdfsStorage } from "../../libs/storage/webhdfs-storage.ts";
+import { WebHdfsStorage } from "../../libs/storage/webhdfs/webhdfs-storage.ts";
 import { sandbox } from "../support/sandbox.ts";
 import { describeStorageContract, expectFault, readAll, repeated } from "./storage-contract.ts";
 

@@ -9,7 +9,7 @@ import type { Table } from "../../libs/metastore/objects.ts";
 import { sandboxConfig } from "../../libs/sandbox/config.ts";
 import type { HdfsInfo, S3Info } from "../../libs/sandbox/info.ts";
 import { asHadoopXml } from "../../libs/sandbox/servers/jvm.ts";
-import { openRedis } from "../../libs/state/redis-connection.ts";
+import { openRedis } from "../../libs/state/redis/connection.ts";
 import { database, externalTable, insertOnlyTable } from "../support/catalog.ts";
 import { Deployment } from "../support/deployment.ts";
 import { hive } from "../support/end-to-end.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parseConfig } from "../../libs/config/load-config.ts";
-import { connectMetastore } from "../../libs/metastore/thrift-metastore.ts";
+import { connectMetastore } from "../../libs/metastore/client/thrift-metastore.ts";
 import { sandboxConfig } from "../../libs/sandbox/config.ts";
 import { forBothSides, type SandboxInfo, SIDES } from "../../libs/sandbox/info.ts";
 import { launch } from "../../libs/sandbox/launch.ts";

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { whileRunning } from "../../libs/async/signals.ts";
 import type { Policy } from "../../libs/config/config.ts";
-import { requestWait } from "../../libs/operations/wait.ts";
+import { requestWait } from "../../libs/operator/control/wait.ts";
+import type { Direction } from "../../libs/operator/switchover/needs.ts";
 import { reversedNeeds } from "../../libs/rules/direction.ts";
 import { policyState } from "../../libs/state/layout.ts";
-import type { Direction } from "../../libs/switchover/needs.ts";
 import { createMemoryBus } from "../fakes/memory-bus.ts";
 import { createMemoryHive } from "../fakes/memory-metastore/memory-hive.ts";
 import { createMemoryState } from "../fakes/memory-state.ts";

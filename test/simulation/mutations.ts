@@ -40,7 +40,7 @@ const MUTATIONS: Record<string, Edit[]> = {
     ],
   ],
   "the listing's validity check": [
-    ["services/dump-writer/draft-table-event.ts", /history\.replacedAfter\(eventId, name\)/, "false"],
+    ["services/dump-writer/stream/draft-table-event.ts", /history\.replacedAfter\(eventId, name\)/, "false"],
   ],
 };
 

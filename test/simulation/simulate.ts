@@ -1,5 +1,5 @@
 import { MetastoreError } from "../../libs/metastore/metastore.ts";
-import { requestWait } from "../../libs/operations/wait.ts";
+import { requestWait } from "../../libs/operator/control/wait.ts";
 import { CYCLE_PREFIX } from "../../libs/state/cycles.ts";
 import { database, externalTable } from "../support/catalog.ts";
 import { Random } from "../support/random.ts";

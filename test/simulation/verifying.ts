@@ -1,9 +1,10 @@
 // Verifies again and again while a history plays, and then damages the replica and has it repaired.
-import { planPolicy } from "../../libs/comparison/plan.ts";
-import { awaitRepair, requestRepair } from "../../libs/comparison/repair.ts";
-import type { Needs } from "../../libs/comparison/sides.ts";
-import { type Drift, verifyPolicy } from "../../libs/comparison/verify.ts";
+
 import type { Policy } from "../../libs/config/config.ts";
+import { planPolicy } from "../../libs/operator/comparison/plan.ts";
+import { awaitRepair, requestRepair } from "../../libs/operator/comparison/repair.ts";
+import type { Needs } from "../../libs/operator/comparison/sides.ts";
+import { type Drift, verifyPolicy } from "../../libs/operator/comparison/verify.ts";
 import { listFiles } from "../../libs/storage/manifests.ts";
 import { Random } from "../support/random.ts";
 import { allTables } from "./actions/choices.ts";

@@ -14,7 +14,7 @@ import { type Command, Supervisor } from "../../libs/sandbox/supervisor.ts";
 import { fetchHive } from "../../libs/sandbox/tools/jars.ts";
 import { findJava } from "../../libs/sandbox/tools/programs.ts";
 import { hasFault } from "../../libs/storage/storage.ts";
-import { WebHdfsStorage } from "../../libs/storage/webhdfs-storage.ts";
+import { WebHdfsStorage } from "../../libs/storage/webhdfs/webhdfs-storage.ts";
 
 const ROOT = "hdfs://pair";
 const NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode";

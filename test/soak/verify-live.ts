@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
 import { onSandbox, sleep } from "../../bench/support.ts";
-import type { VerifyReport } from "../../libs/comparison/verify.ts";
+import type { VerifyReport } from "../../libs/operator/comparison/verify.ts";
 import { Random } from "../support/random.ts";
 import { Writes } from "./writes.ts";
 

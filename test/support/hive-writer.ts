@@ -1,9 +1,9 @@
-import { about, nameFields } from "../../libs/metastore/call-helpers.ts";
-import * as calls from "../../libs/metastore/calls.ts";
+import { about, nameFields } from "../../libs/metastore/client/call-helpers.ts";
+import * as calls from "../../libs/metastore/client/calls.ts";
+import { Pool } from "../../libs/metastore/client/pool.ts";
 import type { WrittenFile } from "../../libs/metastore/metastore.ts";
 import type { TableName } from "../../libs/metastore/objects.ts";
 import { partitionValues as valuesIn } from "../../libs/metastore/partition-name.ts";
-import { Pool } from "../../libs/metastore/pool.ts";
 import * as engineCalls from "./hive-writer-calls.ts";
 
 /**

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { loadConfig } from "../../libs/config/load-config.ts";
 import { createLog } from "../../libs/log/log.ts";
-import { Pool } from "../../libs/metastore/pool.ts";
+import { Pool } from "../../libs/metastore/client/pool.ts";
 import { keyOf } from "../../libs/rules/names.ts";
 import { SandboxDirectory } from "../../libs/sandbox/directory.ts";
 import type { SandboxInfo, Side, WarehouseInfo } from "../../libs/sandbox/info.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { untilAborted } from "../../../libs/async/signals.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
-import { chooseAddress } from "../../../libs/web/access.ts";
+import { chooseAddress } from "../../../libs/operator/web/access.ts";
 import { settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
 import { print } from "../output.ts";

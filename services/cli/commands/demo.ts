@@ -5,7 +5,7 @@ import { cancellation } from "../../../libs/async/signals.ts";
 import { parseConfig } from "../../../libs/config/load-config.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
 import { createLog } from "../../../libs/log/log.ts";
-import { requestWait } from "../../../libs/operations/wait.ts";
+import { requestWait } from "../../../libs/operator/control/wait.ts";
 import { sandboxConfig } from "../../../libs/sandbox/config.ts";
 import { type SandboxInfo, startSandbox } from "../../../libs/sandbox/sandbox.ts";
 import { runSql } from "../../../libs/sandbox/sql.ts";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
-import type { LostTransaction } from "../../../libs/switchover/commits.ts";
-import type { FailbackReport } from "../../../libs/switchover/failback.ts";
-import type { Direction } from "../../../libs/switchover/needs.ts";
+import type { LostTransaction } from "../../../libs/operator/switchover/commits.ts";
+import type { FailbackReport } from "../../../libs/operator/switchover/failback.ts";
+import type { Direction } from "../../../libs/operator/switchover/needs.ts";
 import { onePolicy, policiesNamed, settingsOf } from "../arguments.ts";
 import { listing } from "../comparing.ts";
 import { type Connections, withConnections } from "../connections.ts";
@@ -72,7 +72,7 @@ async function checkReverse({ config, source, target }: Direction): Promise<void
 }
 
 async function failback(connections: Connections, policy: Policy, { yes = false, json }: Options): Promise<void> {
-  const { failBack } = await import("../../../libs/switchover/failback.ts");
+  const { failBack } = await import("../../../libs/operator/switchover/failback.ts");
   const report = await failBack(await directionOf(connections, policy), yes, checkReverse);
   if (json) printJson(report);
   else print(...describe(report));

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
-import { readListeners } from "../../../libs/doctor/listener.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
-import type { FailoverOptions } from "../../../libs/switchover/failover-options.ts";
-import type { FailoverReport } from "../../../libs/switchover/failover-report.ts";
-import type { Recovery } from "../../../libs/switchover/recovery-points.ts";
+import { readListeners } from "../../../libs/operator/doctor/listener.ts";
+import type { FailoverOptions } from "../../../libs/operator/switchover/failover-options.ts";
+import type { FailoverReport } from "../../../libs/operator/switchover/failover-report.ts";
+import type { Recovery } from "../../../libs/operator/switchover/recovery-points.ts";
 import { onePolicy, parseTimeout, settingsOf } from "../arguments.ts";
 import { listing, withReason } from "../comparing.ts";
 import { type Connections, withConnections } from "../connections.ts";
@@ -86,8 +86,8 @@ function describe(report: FailoverReport): string[] {
 }
 
 async function failover(connections: Connections, policy: Policy, options: Options): Promise<void> {
-  const { cancelFailover, failOver } = await import("../../../libs/switchover/failover.ts");
-  const { directionToFailOver } = await import("../../../libs/switchover/turn.ts");
+  const { cancelFailover, failOver } = await import("../../../libs/operator/switchover/failover.ts");
+  const { directionToFailOver } = await import("../../../libs/operator/switchover/turn.ts");
   const direction = await directionToFailOver(await directionOf(connections, policy), !options.dryRun);
   if (options.cancel) {
     const isCancelled = await cancelFailover(direction);

@@ -6,7 +6,7 @@ import {
   type FileReport,
   type ManifestOptions,
   readManifest,
-} from "../../../libs/operations/manifest.ts";
+} from "../../../libs/operator/control/manifest.ts";
 import { bytesOf } from "../../../libs/rules/manifest.ts";
 import { keyOf } from "../../../libs/rules/names.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";

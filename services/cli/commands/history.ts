@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { reasonFor } from "../../../libs/errors/codes.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
-import { type CycleReport, readHistory, type StageReport } from "../../../libs/operations/history.ts";
+import { type CycleReport, readHistory, type StageReport } from "../../../libs/operator/control/history.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { policiesNamed, settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { SkepError } from "../../../libs/errors/errors.ts";
-import { awaitStandstill, explainHold } from "../../../libs/operations/holds.ts";
+import { awaitStandstill, explainHold } from "../../../libs/service/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { onePolicy, parseTimeout, policiesNamed, settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";

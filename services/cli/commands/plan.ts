@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Plan, Step } from "../../../libs/comparison/plan.ts";
+import type { Plan, Step } from "../../../libs/operator/comparison/plan.ts";
 import { settingsOf } from "../arguments.ts";
 import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";
 import { withConnections } from "../connections.ts";
@@ -46,7 +46,7 @@ export function registerPlan(program: Command): void {
       const settings = { ...settingsOf(command), readOnly: true };
       return withConnections(settings, async (connections) => {
         const policies = await connections.policies(name);
-        const { planPolicy } = await import("../../../libs/comparison/plan.ts");
+        const { planPolicy } = await import("../../../libs/operator/comparison/plan.ts");
         const plans: Plan[] = [];
         for (const policy of policies)
           plans.push(

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
-import { isRunning } from "../../../libs/operations/holds.ts";
+import { isRunning } from "../../../libs/service/holds.ts";
 import { leases } from "../../../libs/state/layout.ts";
 import { onePolicy, settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { explainHold } from "../../../libs/operations/holds.ts";
+import { explainHold } from "../../../libs/service/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import type { State } from "../../../libs/state/state.ts";
 import { onePolicy, policiesNamed, settingsOf } from "../arguments.ts";

@@ -1,8 +1,8 @@
 import { Argument, type Command } from "commander";
 import { cancellation } from "../../../libs/async/signals.ts";
+import { chooseAddress } from "../../../libs/operator/web/access.ts";
 import { followDirections } from "../../../libs/service/orientation.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { chooseAddress } from "../../../libs/web/access.ts";
 import { settingsOf } from "../arguments.ts";
 import { type Connections, withConnections } from "../connections.ts";
 import { showProgress } from "../progress.ts";

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { sizeOf } from "../../../libs/comparison/capped.ts";
 import type { Policy } from "../../../libs/config/config.ts";
 import type { MetastoreReader } from "../../../libs/metastore/metastore.ts";
-import { explainFailover } from "../../../libs/operations/holds.ts";
-import { type PolicyStatus, readStatus } from "../../../libs/operations/status.ts";
+import { sizeOf } from "../../../libs/operator/comparison/capped.ts";
+import { type PolicyStatus, readStatus } from "../../../libs/operator/control/status.ts";
+import { type LateWrites, readLateWrites } from "../../../libs/operator/switchover/late-writes.ts";
+import { explainFailover } from "../../../libs/service/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import type { State } from "../../../libs/state/state.ts";
-import { type LateWrites, readLateWrites } from "../../../libs/switchover/late-writes.ts";
 import { settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
 import { count, formatBytes, print, printJson } from "../output.ts";

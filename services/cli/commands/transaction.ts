@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { SkepError } from "../../../libs/errors/errors.ts";
-import { describeTransaction, type TransactionReport } from "../../../libs/operations/transaction.ts";
+import { describeTransaction, type TransactionReport } from "../../../libs/operator/control/transaction.ts";
 import type { Leg } from "../../../libs/rules/write-set.ts";
 import { KEPT_WRITE_SETS, policyState } from "../../../libs/state/layout.ts";
 import { idParser, policiesNamed, settingsOf } from "../arguments.ts";

@@ -1,14 +1,19 @@
 import { type Command, Option } from "commander";
 import { whileRunning } from "../../../libs/async/signals.ts";
-import type { Finding } from "../../../libs/comparison/findings.ts";
-import { awaitRepair, type RepairReport, requestRepair } from "../../../libs/comparison/repair.ts";
-import type { Needs } from "../../../libs/comparison/sides.ts";
-import { isSound, summaryOf } from "../../../libs/comparison/summary.ts";
-import { checkCompared, type Drift, type VerifyReport, verifyPolicy } from "../../../libs/comparison/verify.ts";
 import type { Policy } from "../../../libs/config/config.ts";
 import { SkepError, UsageError } from "../../../libs/errors/errors.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
-import { readStatus } from "../../../libs/operations/status.ts";
+import type { Finding } from "../../../libs/operator/comparison/findings.ts";
+import { awaitRepair, type RepairReport, requestRepair } from "../../../libs/operator/comparison/repair.ts";
+import type { Needs } from "../../../libs/operator/comparison/sides.ts";
+import { isSound, summaryOf } from "../../../libs/operator/comparison/summary.ts";
+import {
+  checkCompared,
+  type Drift,
+  type VerifyReport,
+  verifyPolicy,
+} from "../../../libs/operator/comparison/verify.ts";
+import { readStatus } from "../../../libs/operator/control/status.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { parseTableName, parseTimeout, policiesCovering, settingsOf } from "../arguments.ts";
 import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";

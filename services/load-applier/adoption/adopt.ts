@@ -1,6 +1,5 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Database, Table, TableName } from "../../../libs/metastore/objects.ts";
-import { tablesIn } from "../../../libs/operations/replicas.ts";
 import { databaseName, keyOf, nameOf } from "../../../libs/rules/names.ts";
 import {
   adoptedTable,
@@ -12,6 +11,7 @@ import {
 } from "../../../libs/rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { kindOf, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
+import { tablesIn } from "../../../libs/service/replicas.ts";
 import type { Adoption } from "../../../libs/state/layout.ts";
 import { inOneSpelling, pathBelow } from "../../../libs/storage/uri.ts";
 import { alterReplica } from "../catalog/tables.ts";

@@ -1,6 +1,6 @@
-import { tablesIn } from "../../../libs/operations/replicas.ts";
 import { databaseName, keyOf, nameFromKey, nameOf } from "../../../libs/rules/names.ts";
 import { isOwnedTable, LAST_ID, numberIn } from "../../../libs/rules/replica-objects.ts";
+import { tablesIn } from "../../../libs/service/replicas.ts";
 import { type Adoption, BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
 import { findOwnedDatabase } from "../catalog/databases.ts";
 import type { Context } from "../context.ts";

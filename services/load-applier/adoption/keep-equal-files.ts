@@ -1,7 +1,7 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
-import { sameContent } from "../../../libs/comparison/contents.ts";
 import type { FileCopy } from "../../../libs/messages/copy.ts";
 import { sameFile } from "../../../libs/rules/manifest.ts";
+import { sameContent } from "../../../libs/storage/same-content.ts";
 import { hasFault } from "../../../libs/storage/storage.ts";
 import type { Work } from "../context.ts";
 

@@ -1,6 +1,5 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { type Database, DEFAULT_DATABASE, type TableName } from "../../../libs/metastore/objects.ts";
-import { tablesIn } from "../../../libs/operations/replicas.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
 import { promotionOf } from "../../../libs/rules/promotion.ts";
 import {
@@ -17,6 +16,7 @@ import {
 } from "../../../libs/rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { isEquivalent } from "../../../libs/rules/when-to-list.ts";
+import { tablesIn } from "../../../libs/service/replicas.ts";
 import { refuseHiveReplica } from "../adoption/request.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot, Refused } from "../failures.ts";

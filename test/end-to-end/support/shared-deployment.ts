@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect } from "vitest";
 import type { Table } from "../../../libs/metastore/objects.ts";
-import type { PolicyStatus } from "../../../libs/operations/status.ts";
+import type { PolicyStatus } from "../../../libs/operator/control/status.ts";
 import { parseUri } from "../../../libs/storage/uri.ts";
 import { database as databaseNamed, externalTable, type TableOptions } from "../../support/catalog.ts";
 import { Deployment } from "../../support/deployment.ts";

@@ -1,4 +1,4 @@
-import { unexpectedAnswer } from "../../../libs/metastore/failures.ts";
+import { unexpectedAnswer } from "../../../libs/metastore/client/failures.ts";
 import type { Replay, WriteRecord } from "../../../libs/metastore/metastore.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { connectMetastore } from "../../../libs/metastore/client/thrift-metastore.ts";
 import { constraintNames } from "../../../libs/metastore/constraints.ts";
-import { connectMetastore } from "../../../libs/metastore/thrift-metastore.ts";
 import { checkTargetVersion } from "../../../libs/metastore/versions.ts";
 import type { WarehouseInfo } from "../../../libs/sandbox/info.ts";
 import { runSql } from "../../../libs/sandbox/sql.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
-import { CHUNK_BYTES, CHUNK_FRAME, type Framed, splitValue, ValueJoiner } from "../../../libs/bus/frames.ts";
+import { CHUNK_BYTES, CHUNK_FRAME, type Framed, splitValue, ValueJoiner } from "../../../libs/bus/kafka/frames.ts";
 
 const chunk = (value: Buffer | undefined): Framed => ({ value: value as Buffer, frame: CHUNK_FRAME });
 

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
-import { type Addressed, Publisher, type Send } from "../../../libs/bus/publisher.ts";
+import { type Addressed, Publisher, type Send } from "../../../libs/bus/kafka/publisher.ts";
 
 const valuesOf = (...sizes: number[]): Addressed[] =>
   sizes.map((size) => ({ partition: 0, value: Buffer.alloc(size) }));

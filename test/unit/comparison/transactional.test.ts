@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { openSides } from "../../../libs/comparison/sides.ts";
-import { compareTransactional } from "../../../libs/comparison/transactional.ts";
 import type { Policy } from "../../../libs/config/config.ts";
+import { openSides } from "../../../libs/operator/comparison/sides.ts";
+import { compareTransactional } from "../../../libs/operator/comparison/transactional.ts";
 import { createMemoryHive } from "../../fakes/memory-metastore/memory-hive.ts";
 import { createMemoryState } from "../../fakes/memory-state.ts";
 import { createMemoryStorage } from "../../fakes/memory-storage.ts";

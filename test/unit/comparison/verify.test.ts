@@ -1,11 +1,11 @@
 import { describe, expect, it, vi } from "vitest";
 import { cancellation } from "../../../libs/async/signals.ts";
-import { append, capped } from "../../../libs/comparison/capped.ts";
-import { planPolicy } from "../../../libs/comparison/plan.ts";
-import { awaitRepair, requestRepair } from "../../../libs/comparison/repair.ts";
-import { isSound } from "../../../libs/comparison/summary.ts";
-import { checkCompared, type Drift, verifyPolicy } from "../../../libs/comparison/verify.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
+import { append, capped } from "../../../libs/operator/comparison/capped.ts";
+import { planPolicy } from "../../../libs/operator/comparison/plan.ts";
+import { awaitRepair, requestRepair } from "../../../libs/operator/comparison/repair.ts";
+import { isSound } from "../../../libs/operator/comparison/summary.ts";
+import { checkCompared, type Drift, verifyPolicy } from "../../../libs/operator/comparison/verify.ts";
 import { StorageError } from "../../../libs/storage/storage.ts";
 import { runVerifier } from "../../../services/verifier/verifier.ts";
 import { createMemoryState } from "../../fakes/memory-state.ts";

@@ -1,9 +1,9 @@
-import { warehouseChecks } from "../../../libs/doctor/checks.ts";
-import type { Finding } from "../../../libs/doctor/finding.ts";
-import { runChecks } from "../../../libs/doctor/run-checks.ts";
-import { KEYS } from "../../../libs/doctor/settings.ts";
-import type { Setup } from "../../../libs/doctor/setup.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
+import { warehouseChecks } from "../../../libs/operator/doctor/checks.ts";
+import type { Finding } from "../../../libs/operator/doctor/finding.ts";
+import { runChecks } from "../../../libs/operator/doctor/run-checks.ts";
+import { KEYS } from "../../../libs/operator/doctor/settings.ts";
+import type { Setup } from "../../../libs/operator/doctor/setup.ts";
 import { createMemoryHive } from "../../fakes/memory-metastore/memory-hive.ts";
 import { createMemoryStorage } from "../../fakes/memory-storage.ts";
 import { database } from "../../support/catalog.ts";

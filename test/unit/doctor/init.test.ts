@@ -2,9 +2,9 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseConfig } from "../../../libs/config/load-config.ts";
-import { KEYS } from "../../../libs/doctor/settings.ts";
-import { configText } from "../../../libs/init/config-text.ts";
-import { type Learnt, learn } from "../../../libs/init/learn.ts";
+import { KEYS } from "../../../libs/operator/doctor/settings.ts";
+import { configText } from "../../../libs/operator/init/config-text.ts";
+import { type Learnt, learn } from "../../../libs/operator/init/learn.ts";
 import { externalTable } from "../../support/catalog.ts";
 import { fakeSetup, nameOf } from "./fake-setup.ts";
 

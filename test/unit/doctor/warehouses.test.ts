@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { KEYS } from "../../../libs/doctor/settings.ts";
 import { UnavailableError } from "../../../libs/errors/errors.ts";
+import { KEYS } from "../../../libs/operator/doctor/settings.ts";
 import {
   baseDirectory,
   database,

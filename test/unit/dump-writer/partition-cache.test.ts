@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import type { EventBody } from "../../../libs/events/event.ts";
 import type { MetastoreReader } from "../../../libs/metastore/metastore.ts";
 import { History } from "../../../services/dump-writer/history.ts";
-import { PartitionCache } from "../../../services/dump-writer/partition-cache.ts";
+import { PartitionCache } from "../../../services/dump-writer/stream/partition-cache.ts";
 import { parametersOf, partitionedTable, samplePartition } from "../rules/samples.ts";
 
 const table = partitionedTable();

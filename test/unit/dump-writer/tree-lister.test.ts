@@ -1,7 +1,7 @@
 import { expect, it, vi } from "vitest";
 import { listFiles } from "../../../libs/storage/manifests.ts";
 import { StorageError } from "../../../libs/storage/storage.ts";
-import { TreeLister } from "../../../services/dump-writer/tree-lister.ts";
+import { TreeLister } from "../../../services/dump-writer/listing/tree-lister.ts";
 import { createMemoryStorage } from "../../fakes/memory-storage.ts";
 
 const ROOT = "s3a://bucket/orders";

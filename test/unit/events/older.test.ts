@@ -4,7 +4,7 @@ import { decodeNotification } from "../../../libs/events/decode.ts";
 import type { Notification } from "../../../libs/metastore/metastore.ts";
 import { directoriesToList, effectsOf } from "../../../libs/rules/event-effects.ts";
 import { reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
-import { looksLikeTruncate } from "../../../services/dump-writer/early-truncate.ts";
+import { looksLikeTruncate } from "../../../services/dump-writer/stream/early-truncate.ts";
 
 /** Logged by Hive 2.3.10 and 3.1.3, with hosts and paths replaced. */
 function loggedBy(version: string) {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import * as calls from "../../../libs/metastore/calls.ts";
+import * as calls from "../../../libs/metastore/client/calls.ts";
+import { MAX_NOTIFICATION_BYTES, NOTIFICATION_PAGE_BYTES } from "../../../libs/metastore/client/reader.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
 import { decodeJsonObject, decodeObject, encodeObject } from "../../../libs/metastore/serialize.ts";
-import { MAX_NOTIFICATION_BYTES, NOTIFICATION_PAGE_BYTES } from "../../../libs/metastore/thrift-reader.ts";
 import { clientOf, type MockCall, mockServer } from "./mock-server.ts";
 
 const NAME = { database: "sales", table: "orders" };

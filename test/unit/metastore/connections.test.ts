@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { promisify } from "node:util";
 import { describe, expect, it, vi } from "vitest";
 import { UnavailableError, UsageError } from "../../../libs/errors/errors.ts";
-import * as calls from "../../../libs/metastore/calls.ts";
+import * as calls from "../../../libs/metastore/client/calls.ts";
 import { MetastoreError } from "../../../libs/metastore/metastore.ts";
 import { clientOf, type MockCall, mockServer, stoppedServer } from "./mock-server.ts";
 

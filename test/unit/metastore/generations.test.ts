@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import * as calls from "../../../libs/metastore/calls.ts";
+import * as calls from "../../../libs/metastore/client/calls.ts";
+import * as older from "../../../libs/metastore/client/older/calls.ts";
 import type { Generation, MetastoreReader } from "../../../libs/metastore/metastore.ts";
-import * as older from "../../../libs/metastore/older/calls.ts";
 import { checkVersions } from "../../../libs/metastore/versions.ts";
 import { clientOf, type MockCall, mockServer } from "./mock-server.ts";
 

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 import type { MetastoreConfig } from "../../../libs/config/config.ts";
+import { connectMetastore } from "../../../libs/metastore/client/thrift-metastore.ts";
 import type { Metastore } from "../../../libs/metastore/metastore.ts";
-import { connectMetastore } from "../../../libs/metastore/thrift-metastore.ts";
 import { decodeBinary } from "../../../libs/thrift/binary-decode.ts";
 import {
   applicationException,

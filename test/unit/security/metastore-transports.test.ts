@@ -7,7 +7,7 @@ import { createServer as createTlsServer } from "node:tls";
 import { describe, expect, it, vi } from "vitest";
 import type { MetastoreAuthentication, MetastoreConfig } from "../../../libs/config/config.ts";
 import { UnavailableError } from "../../../libs/errors/errors.ts";
-import { getIdentity } from "../../../libs/metastore/calls.ts";
+import { getIdentity } from "../../../libs/metastore/client/calls.ts";
 import { CompactReader } from "../../../libs/thrift/compact-decode.ts";
 import { toCompact } from "../../../libs/thrift/compact-encode.ts";
 import { withLength } from "../../../libs/thrift/framed-transport.ts";

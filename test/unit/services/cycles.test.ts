@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { readHistory } from "../../../libs/operations/history.ts";
-import { readStatus } from "../../../libs/operations/status.ts";
+import { readHistory } from "../../../libs/operator/control/history.ts";
+import { readStatus } from "../../../libs/operator/control/status.ts";
 import { nextTime } from "../../../libs/rules/schedule.ts";
 import { StorageError } from "../../../libs/storage/storage.ts";
 import { externalTable } from "../../support/catalog.ts";

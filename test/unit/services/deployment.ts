@@ -4,7 +4,7 @@ import { cancellation } from "../../../libs/async/signals.ts";
 import type { Policy } from "../../../libs/config/config.ts";
 import { createLog } from "../../../libs/log/log.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
-import { requestWait } from "../../../libs/operations/wait.ts";
+import { requestWait } from "../../../libs/operator/control/wait.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { listFiles } from "../../../libs/storage/manifests.ts";
 import { runDumpWriter } from "../../../services/dump-writer/dump-writer.ts";

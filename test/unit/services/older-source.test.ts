@@ -3,7 +3,7 @@ import { cancellation } from "../../../libs/async/signals.ts";
 import { createLog } from "../../../libs/log/log.ts";
 import type { Generation, Metastore, Notification } from "../../../libs/metastore/metastore.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
-import { requestWait } from "../../../libs/operations/wait.ts";
+import { requestWait } from "../../../libs/operator/control/wait.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { listFiles } from "../../../libs/storage/manifests.ts";
 import { runDumpWriter } from "../../../services/dump-writer/dump-writer.ts";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
 import { checkWithin, refuseLink } from "../../../libs/storage/links.ts";
-import { localStorage } from "../../../libs/storage/local-storage.ts";
+import { localStorage } from "../../../libs/storage/local/local-storage.ts";
 import { listFiles } from "../../../libs/storage/manifests.ts";
 
 const directory = mkdtempSync(join(tmpdir(), "skep-links-"));

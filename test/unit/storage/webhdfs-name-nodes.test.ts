@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { describe, expect, it, onTestFinished } from "vitest";
-import type { WebHdfsLimits } from "../../../libs/storage/webhdfs-client.ts";
-import { WebHdfsStorage } from "../../../libs/storage/webhdfs-storage.ts";
+import type { WebHdfsLimits } from "../../../libs/storage/webhdfs/client.ts";
+import { WebHdfsStorage } from "../../../libs/storage/webhdfs/webhdfs-storage.ts";
 import { expectFault, readAll } from "../../contract/storage-helpers.ts";
 
 const FILE = "hdfs://pair/file";

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { describe, expect, it, onTestFinished } from "vitest";
-import type { WebHdfsLimits } from "../../../libs/storage/webhdfs-client.ts";
-import { WebHdfsStorage } from "../../../libs/storage/webhdfs-storage.ts";
+import type { WebHdfsLimits } from "../../../libs/storage/webhdfs/client.ts";
+import { WebHdfsStorage } from "../../../libs/storage/webhdfs/webhdfs-storage.ts";
 import { expectFault, readAll, repeated } from "../../contract/storage-contract.ts";
 
 const FILE = "hdfs://nn:8020/file";

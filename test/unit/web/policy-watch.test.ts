@@ -1,9 +1,9 @@
 import { describe, expect, it, vi } from "vitest";
 import { cancellation } from "../../../libs/async/signals.ts";
 import { UnavailableError } from "../../../libs/errors/errors.ts";
-import { readExpiry, readRetentionSeconds } from "../../../libs/monitor/expiry.ts";
-import { PolicyWatch, SAMPLE_EVERY_MS, SAMPLES_KEPT } from "../../../libs/monitor/policy-watch.ts";
-import { judge } from "../../../libs/monitor/verdict.ts";
+import { readExpiry, readRetentionSeconds } from "../../../libs/operator/monitor/expiry.ts";
+import { PolicyWatch, SAMPLE_EVERY_MS, SAMPLES_KEPT } from "../../../libs/operator/monitor/policy-watch.ts";
+import { judge } from "../../../libs/operator/monitor/verdict.ts";
 import { BOOTSTRAP_REASON, policyState } from "../../../libs/state/layout.ts";
 import { createMemoryHive } from "../../fakes/memory-metastore/memory-hive.ts";
 import { createMemoryState } from "../../fakes/memory-state.ts";

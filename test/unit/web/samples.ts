@@ -1,7 +1,7 @@
-import type { Reading } from "../../../libs/monitor/policy-watch.ts";
-import { censusOf, type Summary } from "../../../libs/monitor/summary.ts";
-import type { CycleReport } from "../../../libs/operations/history.ts";
-import { renderMetrics } from "../../../libs/web/metrics.ts";
+import type { CycleReport } from "../../../libs/operator/control/history.ts";
+import type { Reading } from "../../../libs/operator/monitor/policy-watch.ts";
+import { censusOf, type Summary } from "../../../libs/operator/monitor/summary.ts";
+import { renderMetrics } from "../../../libs/operator/web/metrics.ts";
 
 export const NOW = Date.parse("2030-01-01T12:30:00Z");
 export const EARLIER = "2030-01-01T12:00:00.000Z";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { censusOf, overdueSecondsOf, type Summary } from "../../../libs/monitor/summary.ts";
-import { judge } from "../../../libs/monitor/verdict.ts";
+import { censusOf, overdueSecondsOf, type Summary } from "../../../libs/operator/monitor/summary.ts";
+import { judge } from "../../../libs/operator/monitor/verdict.ts";
 import { CYCLE, EARLIER, NOW, reading, VERIFIED } from "./samples.ts";
 
 const dirty = (failures: number, since = EARLIER) =>

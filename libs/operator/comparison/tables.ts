@@ -1,0 +1,194 @@
+import { chunksOf, inTurn } from "../../async/concurrency.ts";
+import { SkepError } from "../../errors/errors.ts";
+import type { Partition, Table, TableName } from "../../metastore/objects.ts";
+import { schemaFilesOf, withSchemaFilesAt } from "../../rules/attachments.ts";
+import { partitionNameIn } from "../../rules/event-effects.ts";
+import { keyOf, nameOf } from "../../rules/names.ts";
+import { managedPlace } from "../../rules/placement.ts";
+import { isOwnedTable, isReplicaOf, replicaPartition, replicaTable } from "../../rules/replica-objects.ts";
+import { targetDatabaseOf } from "../../rules/scope.ts";
+import { isPartitioned, kindOf } from "../../rules/table-kind.ts";
+import { compareConstraints } from "./constraints.ts";
+import { isMisplaced, partitionDifferences, tableDifferences } from "./definitions.ts";
+import { type Difference, obstacleOf } from "./difference.ts";
+import { compareAttachment, compareMirrored } from "./mirrored.ts";
+import type { Sides } from "./sides.ts";
+import { type BothWriteIds, compareTransactional, compareWriteIds, readWriteIds } from "./transactional.ts";
+
+const PARTITIONS_PER_CALL = 500;
+
+/** A name, with the source's table if that is to be replicated, and whatever the target has under the name. */
+export interface TablePair {
+  name: TableName;
+  source: Table | undefined;
+  held: Table | undefined;
+}
+
+interface Subject {
+  source: Table;
+  onTarget: TableName;
+  /** Undefined if the target has no replica of this very table. */
+  replica: Table | undefined;
+  /** The schema files that have been compared. */
+  attachments: Set<string>;
+}
+
+/** Undefined for a view, and for a managed table that the target has yet to find a place for. */
+async function placeOf(sides: Sides, subject: Subject, partition: string, from?: string): Promise<string | undefined> {
+  const kind = kindOf(subject.source);
+  if (kind === "view" || !from) return undefined;
+  if (kind === "external") return sides.externalPlaceOf(from);
+  const location = subject.replica?.sd?.location;
+  return location && managedPlace(location).directoryOf(partition, from);
+}
+
+/** Gives the object as it names its schema files on the target, and how those differ. */
+async function repoint<Stored extends Table | Partition>(
+  sides: Sides,
+  { attachments }: Subject,
+  partition: string,
+  object: Stored,
+): Promise<[Stored, Difference[]]> {
+  const places = new Map<string, string>();
+  const differences: Difference[] = [];
+  for (const uri of schemaFilesOf(object)) {
+    places.set(uri, await sides.externalPlaceOf(uri));
+    if (attachments.has(uri)) continue;
+    attachments.add(uri);
+    differences.push(
+      ...(await compareAttachment(sides, partition, uri).catch((error) => [obstacleOf(error, "files", partition)])),
+    );
+  }
+  return [withSchemaFilesAt(object, (uri) => places.get(uri) ?? uri), differences];
+}
+
+async function compareDirectory(
+  sides: Sides,
+  { source }: Subject,
+  { partition, from, to }: { partition: string; from: string | undefined; to: string | undefined },
+  ids: BothWriteIds | undefined,
+): Promise<Difference[]> {
+  if (kindOf(source) === "view") return [];
+  if (!from) throw new SkepError("It has no location on the source.", "Set one, or drop it.");
+  return ids
+    ? compareTransactional(sides, { partition, from, to }, ids)
+    : compareMirrored(sides, { partition, from, to });
+}
+
+function altered(partition: string, reasons: string[]): Difference[] {
+  return reasons.map((reason) => ({ aspect: "definition", partition, action: "alter", reason }));
+}
+
+/** A sweep of a table without transactions finds that it or a partition is missing, and asks for a snapshot. */
+function missing(source: Table, partition: string): Difference {
+  const isSwept = ["external", "managed"].includes(kindOf(source));
+  return { aspect: "object", partition, action: "create", reason: "It is missing on the target.", isSwept };
+}
+
+const surplus = (partition: string): Difference => ({
+  aspect: "object",
+  partition,
+  action: "drop",
+  reason: "The source does not have it, or the policy leaves it out.",
+});
+
+async function comparePartition(
+  sides: Sides,
+  subject: Subject,
+  partition: string,
+  [found, held]: (Partition | undefined)[],
+  ids: BothWriteIds | undefined,
+): Promise<Difference[]> {
+  if (found === undefined) return held ? [surplus(partition)] : [];
+  sides.tally.partitions++;
+  const { source, onTarget } = subject;
+  const from = found.sd?.location;
+  const to = await placeOf(sides, subject, partition, from);
+  const [repointed, attachments] = await repoint(sides, subject, partition, found);
+  const wanted = replicaPartition(source, repointed, {
+    name: onTarget,
+    partitionName: partition,
+    location: to,
+    eventId: 0n,
+  });
+  const own = held ? altered(partition, partitionDifferences(wanted, held)) : [missing(source, partition)];
+  if (ids && held && isMisplaced(wanted, held)) return [...own, ...attachments];
+  // What an earlier partition of a transactional table left is removed, not used.
+  const files = await compareDirectory(sides, subject, { partition, from, to: ids && !held ? undefined : to }, ids);
+  return [...own, ...attachments, ...files];
+}
+
+async function* comparePartitions(sides: Sides, subject: Subject, only?: Set<string>): AsyncIterable<Difference[]> {
+  const { source, onTarget, replica } = subject;
+  const name = nameOf(source);
+  const lists = only
+    ? [[...only].filter(Boolean)]
+    : await Promise.all([sides.source.partitionNames(name), replica ? sides.target.partitionNames(onTarget) : []]);
+  for (const names of chunksOf([...new Set(lists.flat())], PARTITIONS_PER_CALL)) {
+    const ids = kindOf(source) === "transactional" ? await readWriteIds(sides, name, replica && onTarget) : undefined;
+    const found = await Promise.all([
+      sides.source.partitions(name, names),
+      replica ? sides.target.partitions(onTarget, names) : [],
+    ]);
+    const both = found.map((all) => new Map(all.map((one) => [partitionNameIn(source, one), one])));
+    const compared = names.map((partition) => {
+      const pair = both.map((side) => side.get(partition));
+      return inTurn(sides.directorySlots, sides.signal, () =>
+        comparePartition(sides, subject, partition, pair, ids),
+      ).catch((error: unknown) => [obstacleOf(error, "files", partition)]);
+    });
+    yield (await Promise.all(compared)).flat();
+  }
+}
+
+async function* compareReplica(sides: Sides, subject: Subject, only?: Set<string>): AsyncIterable<Difference[]> {
+  const { source, onTarget, replica } = subject;
+  const from = source.sd?.location;
+  const to = await placeOf(sides, subject, "", from);
+  const [repointed, attachments] = await repoint(sides, subject, "", source);
+  const ids =
+    kindOf(source) === "transactional" ? await readWriteIds(sides, nameOf(source), replica && onTarget) : undefined;
+  yield attachments;
+  if (replica) {
+    const wanted = replicaTable(
+      repointed,
+      { name: onTarget, location: to, policy: sides.policy.name, eventId: 0n },
+      replica,
+    );
+    yield [
+      ...altered("", tableDifferences(wanted, replica)),
+      ...(ids ? compareWriteIds(ids) : []),
+      ...(kindOf(source) === "view" ? [] : await compareConstraints(sides, source, onTarget)),
+    ];
+  }
+  if (isPartitioned(source)) yield* comparePartitions(sides, subject, only);
+  else if (!only || only.has("")) {
+    yield inTurn(sides.directorySlots, sides.signal, () =>
+      compareDirectory(sides, subject, { partition: "", from, to }, ids),
+    );
+  }
+}
+
+/** Gives a table's differences, some at a time. With `only`, it looks at no other partitions. */
+export async function* compareTable(sides: Sides, pair: TablePair, only?: Set<string>): AsyncIterable<Difference[]> {
+  const { name, source, held } = pair;
+  const { policy } = sides;
+  const onTarget = { database: targetDatabaseOf(policy, name.database), table: name.table };
+  if (held && !isOwnedTable(held, policy.name)) {
+    const reason = `The target has a table ${keyOf(onTarget)} that the policy ${policy.name} did not make. Rename or drop it there, or exclude the name from the policy.`;
+    return yield source ? [{ aspect: "object", partition: "", obstacle: "refused", reason }] : [];
+  }
+  if (source === undefined) return yield held ? [surplus("")] : [];
+  const replica = held && isReplicaOf(held, source) ? held : undefined;
+  if (held && !replica) {
+    yield [
+      { aspect: "object", partition: "", action: "replace", reason: "The target has an earlier table of that name." },
+    ];
+  }
+  if (!held) yield [missing(source, "")];
+  try {
+    yield* compareReplica(sides, { source, onTarget, replica, attachments: new Set() }, replica && only);
+  } catch (error) {
+    yield [obstacleOf(error, "files", "")];
+  }
+}

@@ -1,0 +1,192 @@
+import { mapConcurrently } from "../../async/concurrency.ts";
+import type { MetastoreReader, Transactions, WriteIds } from "../../metastore/metastore.ts";
+import type { TableName } from "../../metastore/objects.ts";
+import { type AcidDirectory, acidDirectoriesIn } from "../../rules/acid-directories.ts";
+import { emptyBaseMarker, type FileEntry } from "../../rules/manifest.ts";
+import { expandEntries, listEntries, listEntriesIfAny, listFiles } from "../../storage/manifests.ts";
+import type { Entry } from "../../storage/storage.ts";
+import { joinUri } from "../../storage/uri.ts";
+import { addTo, amountOf, type Difference } from "./difference.ts";
+import { mismatchesIn, type Pairing, summarize } from "./files.ts";
+import { explainMissing } from "./mirrored.ts";
+import type { Sides } from "./sides.ts";
+import { isAccountedFor, isExact, isVisible, overwriteOf, twinOf, type View, viewOf } from "./write-coverage.ts";
+
+const DIRECTORIES_AT_ONCE = 4;
+const NO_WRITES: WriteIds = { highest: 0n, open: [], aborted: [] };
+const NO_TRANSACTIONS: Transactions = { highest: 0n, open: [], aborted: [] };
+
+export interface BothWriteIds {
+  source: WriteIds;
+  target: WriteIds;
+  allocated: { source: bigint; target: bigint };
+}
+
+/** The target's first, so that all that it has from the source is also in the source's. */
+export async function readWriteIds(sides: Sides, name: TableName, onTarget?: TableName): Promise<BothWriteIds> {
+  const read = (side: MetastoreReader, table: TableName): Promise<[WriteIds, bigint]> =>
+    Promise.all([side.writeIds(table), side.highestAllocatedWriteId(table)]);
+  const [target, onTargetAllocated] = onTarget ? await read(sides.target, onTarget) : [NO_WRITES, 0n];
+  const [source, allocated] = await read(sides.source, name);
+  return { source, target, allocated: { source: allocated, target: onTargetAllocated } };
+}
+
+/**
+ * Ids that are aborted on one side only are left to their files: a snapshot makes aborted ids valid, and each server
+ * forgets them in its own time.
+ */
+export function compareWriteIds({ source, target, allocated }: BothWriteIds): Difference[] {
+  const about = { aspect: "write-ids", partition: "" } as const;
+  if (allocated.target > allocated.source) {
+    const reason = `The target has given out write ids up to ${allocated.target}, and the source only up to ${allocated.source}: it was written there.`;
+    return [{ ...about, reason }];
+  }
+  let last = source.highest;
+  while (last > 0n && !isVisible(source, last)) last--;
+  const behind = [...target.open.filter((id) => isVisible(source, id)), ...(last > allocated.target ? [last] : [])];
+  return behind.map((id) => ({
+    ...about,
+    reason: `The write id ${id} is committed on the source, and not on the target.`,
+    awaits: { lowest: id, highest: id },
+  }));
+}
+
+/** Readers pass over the others, and a commit brings only those that Hive recorded. */
+const dataIn = (files: FileEntry[]): FileEntry[] => files.filter(({ path }) => !/(^|\/)[._]/.test(path));
+
+const COMPACTION_MARK = "_metadata_acid";
+
+function precedes(earlier: FileEntry[], later: FileEntry[]): boolean {
+  return (
+    earlier.length > 0 &&
+    later.length > 0 &&
+    earlier.every((one) => later.every(({ modifiedAt }) => one.modifiedAt < modifiedAt))
+  );
+}
+
+interface Directories extends Pairing {
+  ids: BothWriteIds;
+  source: View;
+  target: View;
+  /** The target has no such table or partition. */
+  isNew: boolean;
+}
+
+async function compareTwins(
+  sides: Sides,
+  { partition, from, to, source }: Directories,
+  own: AcidDirectory,
+  twin: AcidDirectory,
+): Promise<Difference[]> {
+  const pairing = { partition, from: joinUri(from, own.name), to: joinUri(to, twin.name), isImmutable: true };
+  const list = (uri: string): Promise<FileEntry[]> => listFiles(sides.storage, uri, sides.signal);
+  const all = await Promise.all([list(pairing.from), list(pairing.to)]);
+  const [wanted, held] = [dataIn(all[0]), dataIn(all[1])];
+  // One side has compacted the same write ids again since a snapshot took its first result.
+  const isRedone =
+    own.compactor !== undefined
+      ? precedes(held, wanted)
+      : twin.compactor !== undefined && all[0].some(({ path }) => path === COMPACTION_MARK) && precedes(wanted, held);
+  if (isRedone) {
+    sides.tally.compacted++;
+    return [];
+  }
+  const mismatches = await mismatchesIn(sides, pairing, wanted, held);
+  // The source's cleaner may be half way through an obsolete one.
+  const counted = mismatches.filter(({ kind }) => kind !== "surplus" || source.current.has(own.name));
+  // A stream goes on writing to its batch's files.
+  return summarize(pairing, counted, () => (own.kind !== "base" && own.lowest < own.highest ? { awaits: own } : {}));
+}
+
+async function compareFromSource(sides: Sides, directories: Directories, own: AcidDirectory): Promise<Difference[]> {
+  const { partition, from, ids, source, target, isNew } = directories;
+  const isCurrent = source.current.has(own.name);
+  const twin = twinOf(own, target);
+  if (twin && target.current.has(twin.name)) return compareTwins(sides, directories, own, twin);
+  if (twin || isAccountedFor(own, target)) {
+    if (isCurrent) sides.tally.compacted++;
+    if (own.highest <= ids.target.highest || ids.target.aborted.includes(own.highest)) return [];
+    const reason = `The target has write ids up to ${ids.target.highest}, and the source has ${joinUri(from, own.name)}.`;
+    return [{ aspect: "write-ids", partition, reason, awaits: own }];
+  }
+  if (!isCurrent && (isNew || !isExact(own))) return [];
+  const files = await listFiles(sides.storage, joinUri(from, own.name), sides.signal);
+  addTo(sides.tally, amountOf(dataIn(files)));
+  // Even an empty overwrite hides rows.
+  if (!isNew && dataIn(files).length === 0 && !(own.kind === "base" && isExact(own))) return [];
+  const copied = files.length === 0 && own.kind === "base" ? [emptyBaseMarker(own.name)] : files;
+  const hasArrived = isExact(own) && isVisible(ids.target, own.highest);
+  const how = target.unshown.some(({ name }) => name === own.name) ? "is not committed" : "is missing";
+  return [
+    {
+      aspect: "files",
+      partition,
+      reason: `What the source has in ${joinUri(from, own.name)} ${how} on the target.`,
+      copy: amountOf(copied),
+      awaits: hasArrived ? overwriteOf(own, target) : own,
+    },
+  ];
+}
+
+async function compareFromTarget(sides: Sides, directories: Directories, own: AcidDirectory): Promise<Difference[]> {
+  const { partition, to, source, target } = directories;
+  if (!target.current.has(own.name) || twinOf(own, source) || isAccountedFor(own, source)) return [];
+  const files = await listFiles(sides.storage, joinUri(to, own.name), sides.signal);
+  if (dataIn(files).length === 0 && !(own.kind === "base" && isExact(own))) return [];
+  const reason = `${joinUri(to, own.name)} holds a write that the source does not have.`;
+  return [{ aspect: "files", partition, reason, remove: amountOf(files), awaits: overwriteOf(own, source) }];
+}
+
+/** Files from before the table became transactional count until a base replaces them. */
+async function compareOriginals(sides: Sides, directories: Directories, entries: Entry[][]): Promise<Difference[]> {
+  const { from, to, source, target } = directories;
+  if ([source, target].some(({ shown }) => shown.some(({ kind }) => kind === "base"))) return [];
+  const expand = (uri: string, { originals }: View, all: Entry[] = []): Promise<FileEntry[]> => {
+    const names = new Set(originals);
+    const chosen = all.filter(({ name }) => names.has(name));
+    return expandEntries(sides.storage, uri, chosen, sides.signal);
+  };
+  const [wanted, held] = await Promise.all([expand(from, source, entries[0]), expand(to, target, entries[1])]);
+  const awaits = source.unshown.findLast(({ kind }) => kind === "base");
+  return summarize(directories, await mismatchesIn(sides, directories, wanted, held), () => ({ awaits }));
+}
+
+/** `ids` were read before. Without `to`, the target has no such table or partition. */
+export async function compareTransactional(
+  sides: Sides,
+  { partition, from, to }: Omit<Pairing, "to"> & { to: string | undefined },
+  ids: BothWriteIds,
+): Promise<Difference[]> {
+  const { storage } = sides;
+  const entries = await Promise.all([
+    listEntries(storage, from).catch(explainMissing(from)),
+    to === undefined ? [] : listEntriesIfAny(storage, to).then((found) => found ?? []),
+  ]);
+  const see = async (side: MetastoreReader, found: Entry[], shows: (id: bigint) => boolean): Promise<View> => {
+    const names = found.map(({ name }) => name);
+    // Read after the listing: a compaction whose inputs were gone from that has committed by now.
+    const isCompacted = acidDirectoriesIn(names).some(({ compactor }) => compactor !== undefined);
+    return viewOf(names, shows, isCompacted ? await side.transactions() : NO_TRANSACTIONS);
+  };
+  // Hive's housekeeping can hide the source's latest commits, which the target has rightly been given.
+  const isHidden = (id: bigint): boolean => id > ids.source.highest && id <= ids.allocated.source;
+  const [source, target] = await Promise.all([
+    see(sides.source, entries[0], (id) => isVisible(isHidden(id) ? ids.target : ids.source, id)),
+    see(sides.target, entries[1], (id) => isVisible(ids.target, id)),
+  ]);
+  const directories = {
+    partition,
+    from,
+    to: to ?? from,
+    isImmutable: true,
+    ids,
+    source,
+    target,
+    isNew: to === undefined,
+  };
+  return [
+    ...(await mapConcurrently(source.shown, DIRECTORIES_AT_ONCE, (own) => compareFromSource(sides, directories, own))),
+    ...(await mapConcurrently(target.shown, DIRECTORIES_AT_ONCE, (own) => compareFromTarget(sides, directories, own))),
+    await compareOriginals(sides, directories, entries),
+  ].flat();
+}

@@ -1,0 +1,176 @@
+import type { Clock } from "../../clock/clock.ts";
+import type { Policy } from "../../config/config.ts";
+import { failureIn } from "../../errors/codes.ts";
+import { messageOf } from "../../errors/errors.ts";
+import type { MetastoreReader } from "../../metastore/metastore.ts";
+import { databaseName, keyOf, nameFromKey } from "../../rules/names.ts";
+import { nextTime } from "../../rules/schedule.ts";
+import { explainHold, type FailoverStatus, failoverStatusOf, isRunning } from "../../service/holds.ts";
+import {
+  BOOTSTRAP_REASON,
+  type Listings,
+  leases,
+  type PolicyState,
+  type Progress,
+  policyState,
+  type Stop,
+  tailerCursor,
+  troubles,
+  type Verification,
+} from "../../state/layout.ts";
+import { readNotes } from "../../state/notes.ts";
+import type { State } from "../../state/state.ts";
+
+export type Phase = "not-started" | "bootstrap" | "incremental" | "paused" | "failed-over" | "stopped";
+
+export interface DirtyName {
+  name: string;
+  reason: string;
+  /** The error's, if one made it dirty. */
+  code: number | null;
+  since: string;
+  /** Its snapshots that failed in a row. */
+  failures: number;
+  /** What its snapshot is waiting for, if anything. */
+  waiting: string | null;
+}
+
+/** As `skep status --json` prints it, with ids as strings. */
+export interface PolicyStatus {
+  name: string;
+  phase: Phase;
+  /** Reverse is from the config's target to its source. The names and ids here are then those of the former. */
+  direction: "forward" | "reverse";
+  failover: FailoverStatus | null;
+  /** Of the stream; dirty tables may be further behind. Null if the source does not answer. */
+  lag: { events: number; seconds: number } | null;
+  watermarks: { source: bigint | null; tailed: bigint | null; dumped: bigint | null; loaded: bigint | null };
+  running: { tailer: boolean; dumpWriter: boolean; loadApplier: boolean };
+  /** The source's transactions whose replay is open on the target. */
+  openTransactions: string[];
+  progress: Progress;
+  listings: Listings;
+  /** Set while removals wait for `skep resume`. */
+  brake: { reason: string; since: string } | null;
+  dirty: DirtyName[];
+  skipped: { name: string; reason: string }[];
+  incomplete: { name: string; reason: string }[];
+  problems: string[];
+  stopped: Stop | null;
+  pausedAt: string | null;
+  /** Of a policy on a schedule. */
+  nextCycleAt: string | null;
+  verification: (Omit<Verification, "startedAt" | "endedAt"> & { startedAt: string; endedAt: string }) | null;
+}
+
+interface Needs {
+  clock: Clock;
+  state: State;
+  source: MetastoreReader;
+}
+
+const NO_PROGRESS: Progress = { tablesInstalled: 0, filesCopied: 0, bytesCopied: 0, filesPending: 0, bytesPending: 0 };
+
+const timeOf = (time: number): string => new Date(time).toISOString();
+
+const byName = <Value>(entries: Iterable<[string, Value]>): [string, Value][] =>
+  [...entries].sort(([one], [other]) => (one < other ? -1 : 1));
+
+export async function readDirty(stored: PolicyState): Promise<DirtyName[]> {
+  const [dirty, waiting] = await Promise.all([stored.dirty.all(), stored.waiting.all()]);
+  return byName(dirty).map(([name, { reason, since, failures }]) => {
+    const database = keyOf(databaseName(nameFromKey(name).database));
+    const awaitsDatabase = database !== name && dirty.has(database) ? "It waits for its database." : null;
+    return {
+      name,
+      reason,
+      code: failureIn(reason)?.code ?? null,
+      since: timeOf(since),
+      failures,
+      waiting: waiting.get(name) ?? awaitsDatabase,
+    };
+  });
+}
+
+/** The age of the first event that is not applied. The source logs whole seconds, by its own clock. */
+async function readLag({ clock, source }: Needs, current: bigint, loaded: bigint): Promise<PolicyStatus["lag"]> {
+  const [first] = current > loaded ? await source.notifications(loaded, 1) : [];
+  // They have expired, so their age is not known.
+  if (current > loaded && first === undefined) return null;
+  const seconds = first ? Math.max(0, Math.floor(clock.now() / 1000 - first.eventTime)) : 0;
+  return { events: Math.max(0, Number(current - loaded)), seconds };
+}
+
+/** It only reads, and works while the source is away. The lists may be long, so a caller that keeps them gives them. */
+export async function readStatus(
+  needs: Needs,
+  { name: policy, reversal, schedule }: Policy,
+  lists?: Pick<PolicyStatus, "dirty" | "skipped" | "incomplete">,
+): Promise<PolicyStatus> {
+  const { source, state } = needs;
+  const stored = policyState(state, policy);
+  const [dump, saved, stopped, braking, dirty] = await Promise.all([
+    stored.dumpCursor.get(),
+    stored.loadCursor.get(),
+    stored.stop.get(),
+    stored.brake.get(),
+    lists?.dirty ?? readDirty(stored),
+  ]);
+  const [verification, hold, lastDueAt] = await Promise.all([
+    stored.verification.get(),
+    stored.hold.get(),
+    stored.lastDueAt.get(),
+  ]);
+  const load = saved?.generation === dump?.generation ? saved : undefined;
+  const failover = hold?.kind === "failover" ? failoverStatusOf(await stored.failover.get()) : null;
+  const problems = hold && hold.kind !== "pause" && !failover ? [explainHold(policy, hold).message] : [];
+  let identity = dump?.source;
+  let current: bigint | null = null;
+  let lag: PolicyStatus["lag"] = null;
+  try {
+    // After a failover the source may be gone, and nothing follows it.
+    if (!failover) identity ??= await source.identity();
+    if (!failover) current = await source.currentEventId();
+    if (load && current !== null) lag = await readLag(needs, current, load.eventId);
+  } catch (error) {
+    problems.push(messageOf(error));
+  }
+
+  const names = [leases.tailer(identity ?? ""), leases.dumpWriter(policy), leases.loadApplier(policy)];
+  const [tailer = false, dumpWriter = false, loadApplier = false] = await Promise.all(
+    names.map((lease) => isRunning(state, lease)),
+  );
+  for (const lease of failover ? [] : names) problems.push(...[(await troubles(state).get(lease)) ?? []].flat());
+  const tailed = await tailerCursor(state, identity ?? "").get();
+  const isBootstrapping =
+    !load || load.sequence === 0 || dirty.some(({ reason }) => reason.startsWith(BOOTSTRAP_REASON));
+  const working = !dump ? "not-started" : isBootstrapping ? "bootstrap" : "incremental";
+  return {
+    name: policy,
+    phase: failover ? "failed-over" : stopped ? "stopped" : hold ? "paused" : working,
+    direction: reversal ? "reverse" : "forward",
+    failover,
+    lag,
+    watermarks: {
+      source: current,
+      tailed: tailed?.eventId ?? null,
+      dumped: dump?.eventId ?? null,
+      loaded: load?.eventId ?? null,
+    },
+    running: { tailer, dumpWriter, loadApplier },
+    openTransactions: [...(await stored.replays.all()).keys()],
+    progress: (await stored.progress.get()) ?? NO_PROGRESS,
+    listings: (await stored.listings.get()) ?? { made: 0, skipped: 0 },
+    brake: braking && !braking.isReleased ? { reason: braking.reason, since: timeOf(braking.since) } : null,
+    dirty,
+    skipped: lists?.skipped ?? (await readNotes(stored, "skipped")),
+    incomplete: lists?.incomplete ?? (await readNotes(stored, "incomplete")),
+    problems: [...new Set(problems)],
+    stopped: stopped ?? null,
+    pausedAt: hold?.kind === "pause" ? timeOf(hold.since) : null,
+    nextCycleAt: schedule && lastDueAt !== undefined ? timeOf(nextTime(schedule, lastDueAt)) : null,
+    verification: verification
+      ? { ...verification, startedAt: timeOf(verification.startedAt), endedAt: timeOf(verification.endedAt) }
+      : null,
+  };
+}

@@ -1,0 +1,75 @@
+import { mapConcurrently } from "../../async/concurrency.ts";
+import type { Table } from "../../metastore/objects.ts";
+import { STATISTICS_ACCURATE } from "../../metastore/statistics.ts";
+import { nameOf } from "../../rules/names.ts";
+import { type Promotion, promotionOf } from "../../rules/promotion.ts";
+import {
+  adoptedTable,
+  LAST_ID,
+  OWNED_FUNCTION,
+  replicaDatabase,
+  sourceDatabaseOf,
+  withoutBookkeeping,
+} from "../../rules/replica-objects.ts";
+import { inScope, targetDatabaseOf } from "../../rules/scope.ts";
+import { reasonToSkipTable } from "../../rules/table-kind.ts";
+import { partitionsOf, tablesIn } from "../../service/replicas.ts";
+import type { Divergence } from "./divergence.ts";
+import { type Direction, databasesIn, ownerOf } from "./needs.ts";
+
+// Makes the old source's objects replicas of the promoted side's, as of the promotion.
+
+const TABLES_AT_ONCE = 8;
+const TABLES_PER_GROUP = 500;
+
+async function claimTable({ policy, source }: Direction, table: Table, { eventId }: Promotion): Promise<void> {
+  const name = nameOf(table);
+  const claimed = adoptedTable(table, policy.name);
+  claimed.parameters?.set(LAST_ID, String(eventId));
+  await source.alterTable(name, claimed);
+  // Hive would go on answering counts from these while the files change beneath them.
+  for await (const partitions of partitionsOf(source, table)) {
+    const vouched = partitions.filter(({ parameters }) => parameters?.delete(STATISTICS_ACCURATE));
+    if (vouched.length > 0) await source.alterPartitions(name, vouched);
+  }
+}
+
+/** All that is left in the databases once the diverged tables are set aside. */
+export async function claimTables(
+  forward: Direction,
+  promotion: Promotion,
+  databases: Divergence["databases"],
+): Promise<void> {
+  const group: Table[] = [];
+  const claimGroup = (): Promise<unknown> =>
+    mapConcurrently(group.splice(0), TABLES_AT_ONCE, (table) => claimTable(forward, table, promotion));
+  for (const { name } of databases) {
+    for await (const table of tablesIn(forward.source, name)) {
+      if (inScope(forward.policy, nameOf(table)) && !reasonToSkipTable(table) && group.push(table) >= TABLES_PER_GROUP)
+        await claimGroup();
+    }
+  }
+  await claimGroup();
+}
+
+export async function claimDatabases(
+  forward: Direction,
+  promotion: Promotion,
+  databases: Divergence["databases"],
+): Promise<void> {
+  const { policy, source, target } = forward;
+  const owner = { ...ownerOf(forward), source: await target.identity() };
+  for await (const held of databasesIn(source)) {
+    const claim = databases.find(({ name }) => name === held.name);
+    const plain = { ...held, parameters: withoutBookkeeping(held.parameters) };
+    if (claim && sourceDatabaseOf(held, owner) === undefined) {
+      const wanted = replicaDatabase({ ...plain, name: targetDatabaseOf(policy, held.name) }, held.name, owner, plain);
+      wanted.parameters?.set(LAST_ID, String(promotion.eventId));
+      for (const name of claim.functions) wanted.parameters?.set(OWNED_FUNCTION + name, "true");
+      await source.alterDatabase(wanted);
+    } else if (promotionOf(held, owner)) {
+      // An earlier failover's fence would stop the new stream.
+      await source.alterDatabase(plain);
+    }
+  }
+}

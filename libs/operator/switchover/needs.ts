@@ -1,0 +1,46 @@
+import type { Config, Policy } from "../../config/config.ts";
+import { SkepError } from "../../errors/errors.ts";
+import type { Metastore, MetastoreReader } from "../../metastore/metastore.ts";
+import { type Database, DEFAULT_DATABASE } from "../../metastore/objects.ts";
+import { type Promotion, promotionOf } from "../../rules/promotion.ts";
+import type { Owner } from "../../rules/replica-objects.ts";
+import type { Dependencies } from "../../service/dependencies.ts";
+import { joinUri } from "../../storage/uri.ts";
+
+/** A policy with its two sides, in one direction. Unlike a service, a failback writes to either. */
+export interface Direction extends Dependencies {
+  source: Metastore;
+  policy: Policy;
+}
+
+export function ownerOf({ config, policy }: Pick<Direction, "config" | "policy">): Pick<Owner, "namespace" | "policy"> {
+  return { namespace: config.namespace, policy: policy.name };
+}
+
+/** The base directory on the configured source. */
+export async function failbackBaseOf({ namespace }: Config, policy: Policy, source: MetastoreReader): Promise<string> {
+  if (policy.failbackBaseDir) return policy.failbackBaseDir;
+  const warehouse = (await source.database(DEFAULT_DATABASE))?.locationUri;
+  if (warehouse) return joinUri(warehouse, "skep-failback", namespace, policy.name);
+  throw new SkepError(
+    "The source has no default database, whose directory would be used.",
+    "Set failbackBaseDir in the policy.",
+  );
+}
+
+export async function* databasesIn(metastore: MetastoreReader): AsyncIterable<Database> {
+  for (const name of await metastore.databaseNames()) {
+    const database = await metastore.database(name);
+    if (database) yield database;
+  }
+}
+
+/** The policy's latest failover that promoted this metastore. */
+export async function findPromotion(direction: Direction, metastore: MetastoreReader): Promise<Promotion | undefined> {
+  let latest: Promotion | undefined;
+  for await (const database of databasesIn(metastore)) {
+    const promotion = promotionOf(database, ownerOf(direction));
+    if (promotion && promotion.promotedAt > (latest?.promotedAt ?? 0)) latest = promotion;
+  }
+  return latest;
+}

@@ -1,0 +1,60 @@
+import { mapConcurrently } from "../../async/concurrency.ts";
+import { isTableName, nameFromKey } from "../../rules/names.ts";
+import { markedBehind, promotedDatabase } from "../../rules/promotion.ts";
+import { isOwnedTable } from "../../rules/replica-objects.ts";
+import { targetDatabaseOf } from "../../rules/scope.ts";
+import type { Lease } from "../../service/lease.ts";
+import type { OwnedDatabase } from "../../service/replicas.ts";
+import { type Failover, policyState } from "../../state/layout.ts";
+import { findBehind } from "./behind.ts";
+import { type Direction, ownerOf } from "./needs.ts";
+
+const CALLS_AT_ONCE = 8;
+
+/** On the tables themselves, where a failback finds it even if the state is gone by then. */
+async function markBehind(direction: Direction, failover: Failover): Promise<void> {
+  const { policy, target } = direction;
+  const { promotion, unfinished } = failover;
+  const cutOff = promotion.cutOff.eventId;
+  const { behind } = await findBehind(direction, failover);
+  // Their write ids are aborted here, and may yet commit on the source.
+  const points = new Map(unfinished.flatMap(({ tables }) => tables.map((key) => [key, cutOff])));
+  for (const [key, { eventId }] of behind) points.set(key, eventId);
+  await mapConcurrently([...points], CALLS_AT_ONCE, async ([key, eventId]) => {
+    const name = nameFromKey(key);
+    if (!isTableName(name)) return;
+    const onTarget = { database: targetDatabaseOf(policy, name.database), table: name.table };
+    const table = await target.table(onTarget);
+    if (table && isOwnedTable(table, policy.name)) await target.alterTable(onTarget, markedBehind(table, eventId));
+  });
+}
+
+/** Makes the replicas databases like any other. Nothing replicates into them from then on. */
+export async function promote(
+  direction: Direction,
+  lease: Lease,
+  cut: Failover,
+  databases: OwnedDatabase[],
+  closeReplays: () => Promise<void>,
+): Promise<Failover> {
+  const { clock, policy, state, target } = direction;
+  const stored = policyState(state, policy.name);
+  let failover = cut;
+  if (failover.promotion.eventId === 0n) {
+    // From here on it cannot be cancelled.
+    failover = { ...failover, promotion: { ...failover.promotion, promotedAt: clock.now() } };
+    await lease.commit([stored.failover.set(failover)]);
+    await markBehind(direction, failover);
+    await closeReplays();
+    failover = { ...failover, promotion: { ...failover.promotion, eventId: await target.currentEventId() } };
+    await lease.commit([stored.failover.set(failover)]);
+  }
+  await mapConcurrently(databases, CALLS_AT_ONCE, async ({ name }) => {
+    const held = await target.database(name);
+    lease.assertHeld();
+    if (held) await target.alterDatabase(promotedDatabase(held, ownerOf(direction), failover.promotion));
+  });
+  failover = { ...failover, isPromoted: true };
+  await lease.commit([stored.failover.set(failover)]);
+  return failover;
+}

@@ -1,0 +1,85 @@
+import { Redis, type RedisOptions } from "ioredis";
+import type { RedisLogin, TlsConfig } from "../../config/config.ts";
+import { tlsOptions } from "../../security/tls.ts";
+import { explain, explainLogin, isReply, type Server } from "./errors.ts";
+
+const ANSWER_TIMEOUT_MS = 4000;
+
+const OPTIONS = {
+  lazyConnect: true,
+  protocol: 2,
+  // A command is sent once, now, or it fails. One that was kept for the next connection could undo later writes.
+  enableOfflineQueue: false,
+  retryStrategy: null,
+  // ioredis only prints a warning when a step of its own handshake is refused.
+  enableReadyCheck: false,
+  disableClientInfo: true,
+  connectTimeout: ANSWER_TIMEOUT_MS,
+  // Unlike a timeout on the command, this also ends a connection that has gone silent.
+  socketTimeout: ANSWER_TIMEOUT_MS,
+  disconnectTimeout: 100,
+} satisfies RedisOptions;
+
+/** One socket to a Redis or a Sentinel. It never reconnects, so all its commands reach the same server process. */
+export class RedisLink {
+  readonly server: Server;
+  /** Resolves, with the reason, once the socket has closed. */
+  readonly ended: Promise<unknown>;
+  readonly #redis: Redis;
+  /** The errors of the commands only say that it is closed. */
+  #failure: unknown;
+
+  private constructor(server: Server, tls: TlsConfig | undefined, signal: AbortSignal) {
+    const { host, port, isTls } = server;
+    this.server = server;
+    this.#redis = new Redis({ ...OPTIONS, host, port, ...(isTls && { tls: tlsOptions(tls, host) }) });
+    this.#redis.on("error", (error) => {
+      this.#failure ??= error;
+    });
+    const close = (): void => this.close();
+    signal.addEventListener("abort", close);
+    this.ended = new Promise((resolve) =>
+      this.#redis.once("end", () => {
+        signal.removeEventListener("abort", close);
+        resolve(this.#failure ?? new Error("the connection is closed"));
+      }),
+    );
+  }
+
+  /** Connects and logs in. The signal closes it. */
+  static async open(
+    server: Server,
+    tls: TlsConfig | undefined,
+    login: RedisLogin,
+    signal: AbortSignal,
+  ): Promise<RedisLink> {
+    signal.throwIfAborted();
+    const password = login.password?.();
+    const link = new RedisLink(server, tls, signal);
+    try {
+      await link.call((redis) => redis.connect());
+      const credentials = [login.user, password].filter((part) => part !== undefined);
+      if (password !== undefined) await link.call((redis) => redis.call("AUTH", credentials), explainLogin);
+      return link;
+    } catch (error) {
+      link.close();
+      throw error;
+    }
+  }
+
+  /** Rejects only with a SkepError. */
+  async call<T>(command: (redis: Redis) => Promise<T>, describe = explain): Promise<T> {
+    try {
+      return await command(this.#redis);
+    } catch (error) {
+      // After a failover the name may lead to the new primary.
+      if (isReply(error) && error.message.includes("READONLY")) this.close(error);
+      throw describe(isReply(error) ? error : (this.#failure ?? new Error("the connection is closed")), this.server);
+    }
+  }
+
+  close(reason?: unknown): void {
+    this.#failure ??= reason;
+    if (this.#redis.status !== "end") this.#redis.disconnect();
+  }
+}

@@ -1,0 +1,56 @@
+import { constants } from "node:fs";
+import * as disk from "node:fs/promises";
+import { pathOf } from "../requests.ts";
+import { type Attributes, StorageError } from "../storage.ts";
+import { type AccountKind, idOf, nameOf } from "./accounts.ts";
+import { codeOf, localFault, onDisk } from "./faults.ts";
+
+const MODE_BITS = 0o1777;
+const SET_GROUP_ID = 0o2000;
+// Through a handle, a link put there meanwhile cannot lead the change elsewhere.
+const FOR_CHANGING = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
+export async function attributes(uri: string): Promise<Attributes> {
+  const path = pathOf(uri);
+  return onDisk(`look up the owner of ${uri}`, "use", async () => {
+    const { uid, gid, mode } = await disk.lstat(path);
+    return { owner: await nameOf("passwd", uid), group: await nameOf("group", gid), mode: mode & MODE_BITS, acl: [] };
+  });
+}
+
+export async function setAttributes(uri: string, { owner, group, mode, acl }: Attributes): Promise<void> {
+  const path = pathOf(uri);
+  const action = `set the owner and mode of ${uri}`;
+  if (acl.length > 0) {
+    throw new StorageError(
+      "invalid",
+      `Cannot give ${uri} the ACL ${acl.join(",")}: Skep sets no ACLs on a local disk.`,
+      "Remove the ACL from the source, or do not preserve ACLs.",
+    );
+  }
+  await onDisk(action, "use", async () => {
+    const [userId, groupId] = [await knownId(action, "passwd", owner), await knownId(action, "group", group)];
+    const file = await disk.open(path, FOR_CHANGING).catch((error: unknown) => {
+      throw codeOf(error) === "ELOOP" ? localFault("invalid", action, "it is a symbolic link", error) : error;
+    });
+    try {
+      const present = await file.stat();
+      if (present.uid !== userId || present.gid !== groupId) await file.chown(userId, groupId);
+      // That bit decides the group of a directory's new files, and is no part of the attributes.
+      await file.chmod((mode & MODE_BITS) | (present.isDirectory() ? present.mode & SET_GROUP_ID : 0));
+    } finally {
+      await file.close();
+    }
+  });
+}
+
+async function knownId(action: string, kind: AccountKind, name: string): Promise<number> {
+  const id = await idOf(kind, name);
+  if (id !== undefined) return id;
+  const what = kind === "passwd" ? "user" : "group";
+  throw new StorageError(
+    "invalid",
+    `Cannot ${action}: this host has no ${what} ${JSON.stringify(name)}.`,
+    `Add that ${what}, or do not preserve owners.`,
+  );
+}

@@ -1,0 +1,81 @@
+// Finds the active one among the NameNodes of one HDFS.
+import { setTimeout as sleep } from "node:timers/promises";
+import { StorageError } from "../storage.ts";
+import { HdfsError, LoginError } from "./faults.ts";
+
+export interface NameNode {
+  origin: string;
+  /** Ends with "/webhdfs/v1". */
+  path: string;
+}
+
+const PAUSE_MS = 250;
+const NEVER_CONNECTED = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"]);
+/** What a NameNode says, before it does anything, while it is not the active one. */
+const NOT_ACTIVE = /StandbyException|ObserverRetryOnActiveException|in startup mode|still not started/;
+
+export class NameNodes {
+  readonly all: NameNode[];
+  readonly #failoverTimeoutMs: number;
+  #active = 0;
+
+  constructor(addresses: string | string[], failoverTimeoutMs: number) {
+    this.all = [addresses].flat().map((address) => {
+      const { origin, pathname } = new URL(address);
+      return { origin, path: `${pathname.replace(/(\/webhdfs\/v1)?\/*$/, "")}/webhdfs/v1` };
+    });
+    this.#failoverTimeoutMs = failoverTimeoutMs;
+  }
+
+  /**
+   * Runs `send` on one NameNode after another. Unless it `isRepeatable`, it goes on only when sure that nothing was
+   * done: a repeated rename would find its source missing, and a repeated delete could take a newer file.
+   */
+  async onActive<Result>(
+    send: (nameNode: NameNode) => Promise<Result>,
+    isRepeatable: boolean,
+    signal?: AbortSignal,
+  ): Promise<Result> {
+    const deadline = performance.now() + this.#failoverTimeoutMs;
+    for (;;) {
+      const failures: StorageError[] = [];
+      const candidates = [...this.all.entries()];
+      candidates.push(...candidates.splice(0, this.#active));
+      for (const [index, nameNode] of candidates) {
+        try {
+          return await send(nameNode);
+        } catch (error) {
+          if (!(error instanceof StorageError && error.fault === "unavailable")) throw error;
+          // Also when this call must fail, so that the next one does not wait for the same silent server.
+          if (this.#active === index) this.#active = (index + 1) % this.all.length;
+          if (!isRepeatable && !isStandby(error) && !wasNeverSent(error)) throw error;
+          failures.push(error);
+        }
+      }
+      // In the middle of a failover, none is active.
+      const isWorthWaiting = failures.length > 1 && failures.some(isStandby);
+      if (!isWorthWaiting || performance.now() + PAUSE_MS > deadline) throw together(failures);
+      await sleep(PAUSE_MS);
+      signal?.throwIfAborted();
+    }
+  }
+}
+
+function isStandby(error: StorageError): boolean {
+  return error instanceof HdfsError && NOT_ACTIVE.test(`${error.exception} ${error.reason}`);
+}
+
+function wasNeverSent(error: StorageError): boolean {
+  if (error instanceof LoginError) return true;
+  const { cause } = error;
+  // A name with several addresses fails with one error for each.
+  const causes: NodeJS.ErrnoException[] = cause instanceof AggregateError ? cause.errors : [cause];
+  return causes.every((each) => each?.syscall === "connect" || NEVER_CONNECTED.has(each?.code ?? ""));
+}
+
+function together(failures: StorageError[]): StorageError {
+  const [first, second] = failures;
+  if (first && !second) return first;
+  const problems = failures.map(({ problem }) => problem).join(" ");
+  return new StorageError("unavailable", problems, first?.remedy ?? "Name a NameNode.", { cause: first });
+}

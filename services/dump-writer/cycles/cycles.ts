@@ -1,0 +1,178 @@
+import { type Cancellation, cancellation, pause } from "../../../libs/async/signals.ts";
+import type { TableName } from "../../../libs/metastore/objects.ts";
+import { inScope } from "../../../libs/rules/scope.ts";
+import { CYCLE_PREFIX } from "../../../libs/state/cycles.ts";
+import type { Request } from "../../../libs/state/layout.ts";
+import { checkAdopted, reasonForAdoption } from "../adoption.ts";
+import { type Context, markDirty } from "../context.ts";
+import { checkLog } from "../generation.ts";
+import { BootstrapNeeded } from "../interruptions.ts";
+import { namesChangedSince } from "../replay.ts";
+import type { Snapshots } from "../snapshots/snapshots.ts";
+import type { Stream } from "../stream/stream.ts";
+import type { CycleLog } from "./cycle-log.ts";
+import { outcomeOf } from "./cycle-outcome.ts";
+import { sweep } from "./sweep.ts";
+import { asksForCycle, awaitsSnapshots, type Timetable } from "./timetable.ts";
+
+const POLL_MS = 300;
+/** An answer is removed by whoever asked, unless that was killed. */
+const ANSWER_LIFETIME_MS = 3_600_000;
+
+export interface CyclesParts {
+  log: CycleLog;
+  /** Undefined in continuous mode. */
+  timetable: Timetable | undefined;
+  snapshots: Snapshots;
+  stream: Stream;
+}
+
+/** Runs the cycles, on time and on request, and serves the other requests. A cycle is a sweep, and a wait behind it. */
+export class Cycles {
+  private readonly served: Set<string>;
+  private readonly sweeps = new Set<Promise<void>>();
+  private isSweepingAll = false;
+  private adoptedChecked: Promise<void> | undefined;
+
+  constructor(
+    private readonly context: Context,
+    private readonly parts: CyclesParts,
+    served: string[],
+  ) {
+    this.served = new Set(served);
+  }
+
+  /** On a schedule, it ends once there is nothing more to do until the next time. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock, stored } = this.context;
+    const running = cancellation(signal);
+    try {
+      do {
+        const requests = await stored.requests.all();
+        await this.follow(requests);
+        await this.serve(requests, running);
+        if (await this.isOver(requests)) return;
+      } while (await pause(clock, POLL_MS, running.signal));
+      if (!signal.aborted) throw running.signal.reason;
+    } finally {
+      running.abort();
+      await Promise.all(this.sweeps);
+    }
+  }
+
+  /** Records how the open cycle is going, and its end. Takes the waits of cycles that have ended out of `requests`. */
+  async follow(requests: Map<string, Request>): Promise<void> {
+    const { lease, outbox, stored } = this.context;
+    const { log, snapshots } = this.parts;
+    if (log.open) {
+      const { id, cycle } = log.open;
+      const wait = requests.get(id);
+      if (wait === undefined) await lease.commit([stored.requests.set(id, { kind: "wait", name: null })]);
+      if (wait && "at" in wait) cycle.loadStartedAt ??= wait.at;
+      const outcome = await outcomeOf(stored, wait, snapshots.dirty);
+      if (outcome) {
+        if (cycle.dumpedAt === null) log.markDumped(outbox.cursor);
+        cycle.dumpedAt ??= Math.max(outbox.lastSnapshotAt ?? 0, cycle.startedAt);
+        await log.end(outbox.cursor, outcome.failure, outcome.endedAt);
+        requests.delete(id);
+      } else await log.update(outbox.cursor);
+    }
+    // The applier may still answer one that has failed.
+    for (const id of requests.keys()) {
+      if (!id.startsWith(CYCLE_PREFIX) || id === log.open?.id) continue;
+      requests.delete(id);
+      await lease.commit([stored.requests.delete(id)]);
+    }
+  }
+
+  private async isOver(requests: Map<string, Request>): Promise<boolean> {
+    const { log, snapshots, timetable } = this.parts;
+    if (timetable === undefined || log.open || asksForCycle(requests)) return false;
+    return !(await awaitsSnapshots(requests, async () => snapshots.dirty));
+  }
+
+  private async serve(requests: Map<string, Request>, running: Cancellation): Promise<void> {
+    const { clock, lease, outbox, policy, stored } = this.context;
+    for (const id of this.served) if (!requests.has(id)) this.served.delete(id);
+    const unserved = new Map([...requests].filter(([id]) => !this.served.has(id)));
+    for (const [id, request] of requests) {
+      if (request.kind === "bootstrap") throw new BootstrapNeeded(request.reason);
+      if (request.kind === "adopt") throw new BootstrapNeeded(reasonForAdoption(request));
+      if (request.kind === "recover") throw BootstrapNeeded.unlessForbidden(policy, request.reason);
+      if (request.kind === "resync") {
+        const changes = inScope(policy, request.name)
+          ? [markDirty(outbox.cursor.eventId, request.name, request.reason)]
+          : [];
+        await outbox.send({ type: "SNAPSHOT", changes, writes: [stored.requests.delete(id)] });
+      }
+      if (request.kind === "replay") await this.replay(id, request.eventId, running.signal);
+      if ("at" in request && !id.startsWith(CYCLE_PREFIX) && clock.now() - request.at > ANSWER_LIFETIME_MS) {
+        await lease.commit([stored.requests.delete(id)]);
+      }
+    }
+    // After the resyncs, so that a wait that was asked for later is answered later.
+    const waitingForAll: string[] = [];
+    for (const [id, request] of unserved) {
+      if (request.kind !== "wait") continue;
+      if (request.name === null) waitingForAll.push(id);
+      else this.begin(request.name, [id], running);
+    }
+    await this.beginIfDue(
+      waitingForAll,
+      this.parts.timetable ? asksForCycle(unserved) : waitingForAll.length > 0,
+      running,
+    );
+  }
+
+  private async beginIfDue(waits: string[], isAsked: boolean, running: Cancellation): Promise<void> {
+    const { clock, outbox, policy } = this.context;
+    const { log, timetable } = this.parts;
+    const isDue =
+      timetable?.isDue() ?? (!this.isSweepingAll && clock.now() - outbox.cursor.sweptAt >= policy.sweepEveryMs);
+    // After a restart, the open cycle may itself be the one that is due.
+    if (log.open && isDue && !waits.includes(log.open.id)) await log.skip(outbox.cursor, timetable?.take() ?? []);
+    if (this.isSweepingAll && log.open) return;
+    if (!log.open && (isDue || isAsked)) waits.push(await log.begin(outbox.cursor, timetable?.take() ?? []));
+    // A skipped cycle still sweeps, or one slow table would keep the others' files from arriving.
+    if (!this.isSweepingAll && (isDue || waits.length > 0)) this.begin(null, waits, running);
+  }
+
+  private async replay(id: string, fromEventId: bigint, signal: AbortSignal): Promise<void> {
+    const { outbox, stored } = this.context;
+    const reason = `An operator asked for a replay from the event ${fromEventId}.`;
+    const names = await namesChangedSince(this.context, fromEventId, signal);
+    if (names === undefined) throw new BootstrapNeeded(`${reason} The events topic does not hold them all.`);
+    const changes = names.map((name) => markDirty(outbox.cursor.eventId, name, reason));
+    await outbox.send({ type: "SNAPSHOT", changes, writes: [stored.requests.delete(id)] });
+  }
+
+  private begin(only: TableName | null, requests: string[], running: Cancellation): void {
+    for (const id of requests) this.served.add(id);
+    if (only === null) this.isSweepingAll = true;
+    const task = this.cycle(only, requests, running.signal)
+      .catch((error: unknown) => running.abort(error))
+      .finally(() => {
+        this.sweeps.delete(task);
+        if (only === null) this.isSweepingAll = false;
+      });
+    this.sweeps.add(task);
+  }
+
+  private async cycle(only: TableName | null, requests: string[], signal: AbortSignal): Promise<void> {
+    const { clock, outbox } = this.context;
+    const { log, snapshots, stream } = this.parts;
+    this.adoptedChecked ??= checkAdopted(this.context, signal);
+    await this.adoptedChecked;
+    const round = ++this.context.sweeps.round;
+    await sweep(this.context, { round, only, except: await snapshots.notYetBegun(), signal });
+    await stream.closeVanishedWriters(signal);
+    if (requests.length > 0) await checkLog(this.context, outbox.cursor);
+    await outbox.flush(signal);
+    await outbox.send({
+      type: "SWEEP",
+      changes: [{ kind: "Marker", eventId: outbox.cursor.eventId, requests, name: only }],
+      advance: only === null ? { sweptAt: clock.now() } : {},
+    });
+    if (log.open && requests.includes(log.open.id)) log.markDumped(outbox.cursor);
+  }
+}

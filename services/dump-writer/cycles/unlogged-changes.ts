@@ -1,0 +1,54 @@
+import { chunksOf, mapConcurrently } from "../../../libs/async/concurrency.ts";
+import type { Change } from "../../../libs/messages/change.ts";
+import { constraintNames } from "../../../libs/metastore/constraints.ts";
+import type { TableName } from "../../../libs/metastore/objects.ts";
+import { type Name, nameOf } from "../../../libs/rules/names.ts";
+import { kindOf, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
+import { type Context, LISTINGS_AT_ONCE } from "../context.ts";
+
+// What a sweep must look for because an older source logs nothing for it.
+
+const TABLES_PER_CALL = 100;
+
+/** Hive 2 logs no constraint, and Hive 3 no default or check, so a table may have gained its first one unseen. */
+export async function tablesWithConstraints(
+  { source }: Context,
+  databases: string[],
+  isWanted: (name: Name) => boolean,
+): Promise<TableName[]> {
+  if ((await source.generation()) === 4) return [];
+  const found: TableName[] = [];
+  for (const database of databases) {
+    const names = (await source.tableNames(database)).filter((table) => isWanted({ database, table }));
+    for (const chunk of chunksOf(names, TABLES_PER_CALL)) {
+      const tables = (await source.tables(database, chunk)).filter(
+        (table) => kindOf(table) !== "view" && !reasonToSkipTable(table),
+      );
+      await mapConcurrently(tables.map(nameOf), LISTINGS_AT_ONCE, async (name) => {
+        if (constraintNames(await source.constraints(name)).length > 0) found.push(name);
+      });
+    }
+  }
+  return found;
+}
+
+/** Hive 2 logs no alter of a database. */
+export async function sweepDatabases(
+  { history, outbox, source }: Context,
+  all: Name[],
+  begunAt: bigint,
+): Promise<void> {
+  if ((await source.generation()) > 2) return;
+  for (const names of chunksOf(all, TABLES_PER_CALL)) {
+    const read = await mapConcurrently(names, LISTINGS_AT_ONCE, async (name) => ({
+      name,
+      database: await source.database(name.database),
+    }));
+    await history.catchUp();
+    const { eventId } = outbox.cursor;
+    const changes = read.flatMap(({ name, database }): Change[] =>
+      database && !history.replacedAfter(begunAt, name) ? [{ kind: "AlterDatabase", eventId, database }] : [],
+    );
+    await outbox.send({ type: "SWEEP", changes });
+  }
+}

@@ -1,0 +1,120 @@
+import { Condition } from "../../../libs/async/concurrency.ts";
+import type { Bus } from "../../../libs/bus/bus.ts";
+import type { BatchType, Change, Dump } from "../../../libs/messages/change.ts";
+import { dumpCodec, encodedSizeOf } from "../../../libs/messages/codecs.ts";
+import type { DumpCursor, PolicyState } from "../../../libs/state/layout.ts";
+import type { Write } from "../../../libs/state/state.ts";
+import type { Storage } from "../../../libs/storage/storage.ts";
+import { withAttachments } from "../listing/attachments.ts";
+import { type Content, type Staged, Stager, type StagerParts } from "./stager.ts";
+
+/** A larger batch is only announced, and the applier reads it from staging. */
+const MAX_RIDING_BYTES = 256 * 1024;
+
+export interface Sending {
+  type: BatchType;
+  changes: Change[];
+  /** Where the cursor stands once the batch is out, and what else to store with that. */
+  advance?: Partial<Pick<DumpCursor, "eventId" | "eventTime" | "eventsPosition" | "sweptAt" | "adoption">>;
+  writes?: Write[];
+}
+
+interface Parts extends StagerParts {
+  bus: Bus;
+  storage: Storage;
+  policy: string;
+  stored: PolicyState;
+}
+
+/** Puts a policy's batches in one order, into staging and onto `dumps`, and keeps the cursor. */
+export class Outbox {
+  private readonly stager: Stager;
+  private readonly changed = new Condition();
+  private queue: Promise<void> = Promise.resolve();
+  lastSnapshotAt: number | undefined;
+
+  constructor(
+    private readonly parts: Parts,
+    public cursor: DumpCursor,
+  ) {
+    this.stager = new Stager(parts);
+  }
+
+  /** The batch takes its place in the order during this call. Once one has failed, so does every later one. */
+  send(given: Sending): Promise<void> {
+    this.queue = this.queue.then(async () => {
+      const sending = await this.complete(given);
+      if (sending.changes.every(({ kind }) => kind === "Marker")) return this.announce(sending, undefined, true);
+      const bytes = encodedSizeOf(sending.changes, MAX_RIDING_BYTES);
+      const rides = bytes <= MAX_RIDING_BYTES;
+      // A sweep is in no hurry, and whoever waits for it may look for its files next.
+      if (rides && sending.type === "INCREMENTAL")
+        return this.announce(sending, await this.stager.gather(this.contentOf(sending), bytes), true);
+      this.stager.close();
+      await this.announce(sending, await this.stager.write(this.contentOf(sending)), rides);
+    });
+    return this.queue;
+  }
+
+  /** For a batch that may go anywhere after the present position: its staging then holds up no other. */
+  async sendOnceStaged(given: Sending): Promise<void> {
+    const sending = await this.complete(given);
+    const staged = await this.stager.write(this.contentOf(sending));
+    const rides = encodedSizeOf(sending.changes, MAX_RIDING_BYTES) <= MAX_RIDING_BYTES;
+    this.queue = this.queue.then(() => this.announce(sending, staged, rides));
+    await this.queue;
+  }
+
+  streamReaches(eventId: bigint, signal: AbortSignal): Promise<void> {
+    return this.changed.until(() => this.cursor.eventId >= eventId, signal);
+  }
+
+  throwIfFailed(): Promise<void> {
+    return this.queue;
+  }
+
+  /** Waits for staging to have all that was sent. */
+  async flush(signal: AbortSignal): Promise<void> {
+    await this.queue;
+    await this.stager.flush(signal);
+  }
+
+  private async complete(sending: Sending): Promise<Sending> {
+    return { ...sending, changes: await withAttachments(this.parts.storage, sending.changes) };
+  }
+
+  private contentOf({ type, changes, advance }: Sending): Content {
+    const { eventId } = this.cursor;
+    return { type, changes, afterEventId: eventId, throughEventId: advance?.eventId ?? eventId };
+  }
+
+  private async announce(sending: Sending, staged: Staged | undefined, rides: boolean): Promise<void> {
+    const { bus, clock, lease, policy, stored } = this.parts;
+    const events = sending.type === "INCREMENTAL" ? new Set(sending.changes.map(({ eventId }) => eventId)).size : 0;
+    const cursor = {
+      ...this.cursor,
+      ...sending.advance,
+      sequence: this.cursor.sequence + 1,
+      events: this.cursor.events + events,
+      dumpBytes: this.cursor.dumpBytes + this.stager.takeWrittenBytes(),
+    };
+    const dump: Dump = {
+      batch: staged?.batch ?? null,
+      offset: staged?.offset ?? 0,
+      type: sending.type,
+      generation: cursor.generation,
+      term: cursor.term,
+      sequence: cursor.sequence,
+      afterEventId: this.cursor.eventId,
+      throughEventId: cursor.eventId,
+      createdAt: clock.now(),
+      changes: rides ? sending.changes : null,
+    };
+    lease.assertHeld();
+    await bus.publish("dumps", policy, [dumpCodec.encode(dump)]);
+    await lease.commit([stored.dumpCursor.set(cursor), ...(sending.writes ?? [])]);
+    this.cursor = cursor;
+    if (sending.type === "SNAPSHOT") this.lastSnapshotAt = dump.createdAt;
+    this.changed.notify();
+  }
+}

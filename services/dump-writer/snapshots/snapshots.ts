@@ -1,0 +1,136 @@
+import pLimit from "p-limit";
+import { isUnavailable } from "../../../libs/async/retry.ts";
+import { type Cancellation, cancellation, pause } from "../../../libs/async/signals.ts";
+import { reasonFor } from "../../../libs/errors/codes.ts";
+import { messageOf } from "../../../libs/errors/errors.ts";
+import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
+import { failureOf } from "../../../libs/service/failure.ts";
+import type { Dirty } from "../../../libs/state/layout.ts";
+import type { Context } from "../context.ts";
+import { Overtaken, type SnapshotJob, takeSnapshot } from "./take-snapshot.ts";
+import { CutAgain } from "./write-id-cut.ts";
+
+/** Snapshots begun and not yet installed. More would only grow stale in staging. */
+const MAX_OUTSTANDING = 256;
+const READING_AT_ONCE = 4;
+const MAX_CUTS = 5;
+const POLL_MS = 200;
+const IDLE_POLL_MS = 500;
+const POLLS_UNTIL_IDLE = 25;
+/** Reading a long list of dirty names takes a while, so it is read less often. */
+const POLL_MS_PER_NAME = 0.1;
+const OUTAGE_DELAY_MS = 1_000;
+
+interface Begun {
+  ticket: string;
+  missingUri: string | undefined;
+  running: Cancellation;
+  waiting?: string;
+}
+
+/** Answers each of the applier's dirty marks with a snapshot. */
+export class Snapshots {
+  private readonly context: Context;
+  private readonly begun = new Map<string, Begun>();
+  private readonly tasks = new Set<Promise<void>>();
+  private readonly slots = pLimit(READING_AT_ONCE);
+  /** As it was last read. */
+  dirty = new Map<string, Dirty>();
+
+  constructor(context: Context) {
+    this.context = context;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock, outbox, stored } = this.context;
+    try {
+      let emptyPolls = 0;
+      for (
+        let names = 0;
+        await pause(clock, (emptyPolls > POLLS_UNTIL_IDLE ? IDLE_POLL_MS : POLL_MS) + names * POLL_MS_PER_NAME, signal);
+      ) {
+        const dirty = (await stored.dirty.count()) > 0 ? await stored.dirty.all() : new Map<string, Dirty>();
+        names = dirty.size;
+        emptyPolls = names > 0 ? 0 : emptyPolls + 1;
+        if (names > 0 && (await stored.loadCursor.get())?.generation !== outbox.cursor.generation) continue;
+        this.dirty = dirty;
+        this.answer(dirty, signal);
+      }
+    } finally {
+      for (const { running } of this.begun.values()) running.abort();
+      await Promise.all(this.tasks);
+    }
+  }
+
+  /** The names whose snapshot has yet to begin. It will see all that a sweep begun now would. */
+  async notYetBegun(): Promise<Set<string>> {
+    const dirty = await this.context.stored.dirty.all();
+    return new Set(
+      [...dirty].filter(([key, { ticket }]) => this.begun.get(key)?.ticket !== ticket).map(([key]) => key),
+    );
+  }
+
+  private answer(dirty: Map<string, Dirty>, signal: AbortSignal): void {
+    for (const [key, { ticket, running }] of this.begun) {
+      if (dirty.get(key)?.ticket === ticket) continue;
+      running.abort();
+      this.begun.delete(key);
+    }
+    let room = MAX_OUTSTANDING - [...this.begun.values()].filter(({ waiting }) => waiting === undefined).length;
+    for (const [key, { ticket, retryAt, missingUri }] of dirty) {
+      if (room <= 0) return;
+      const name = nameFromKey(key);
+      // The database's snapshot makes all its tables dirty anew.
+      const awaitsDatabase = name.table !== null && dirty.has(keyOf(databaseName(name.database)));
+      if (this.begun.has(key) || awaitsDatabase || retryAt > this.context.clock.now()) continue;
+      room--;
+      const begun = { ticket, missingUri, running: cancellation(signal) };
+      this.begun.set(key, begun);
+      const task = this.take(name, begun).finally(() => this.tasks.delete(task));
+      this.tasks.add(task);
+    }
+  }
+
+  private async take(name: Name, begun: Begun): Promise<void> {
+    const { clock, lease, log, outbox, stored } = this.context;
+    const { ticket, missingUri, running } = begun;
+    const job: SnapshotJob = {
+      name,
+      ticket,
+      missingUri,
+      signal: running.signal,
+      inSlot: (work) =>
+        this.slots(() => {
+          running.signal.throwIfAborted();
+          return work();
+        }),
+      async setWaiting(text) {
+        if (text === begun.waiting) return;
+        begun.waiting = text;
+        await lease.commit([text ? stored.waiting.set(keyOf(name), text) : stored.waiting.delete(keyOf(name))]);
+      },
+    };
+    for (let attempts = 1; !running.signal.aborted; attempts++) {
+      try {
+        await takeSnapshot(this.context, job);
+        break;
+      } catch (error) {
+        if (running.signal.aborted) break;
+        log.debug({ name: keyOf(name) }, `A snapshot did not end: ${messageOf(error)}`);
+        // After a restore of the source it is overtaken every time, until that is noticed.
+        if (error instanceof Overtaken && attempts >= MAX_CUTS) await pause(clock, POLL_MS, running.signal);
+        if (error instanceof Overtaken || (error instanceof CutAgain && attempts < MAX_CUTS)) continue;
+        if (!isUnavailable(error)) {
+          const reason = reasonFor(failureOf("dump", error));
+          const changes = [{ kind: "FailedSnapshot" as const, eventId: outbox.cursor.eventId, name, ticket, reason }];
+          // If the outbox has failed, the other loops end the work.
+          await outbox.sendOnceStaged({ type: "SNAPSHOT", changes }).catch(() => undefined);
+          break;
+        }
+        await pause(clock, OUTAGE_DELAY_MS, running.signal);
+      }
+    }
+    await job.setWaiting(undefined).catch(() => undefined);
+    running.abort();
+  }
+}

@@ -1,0 +1,160 @@
+import { chunksByWeight, chunksOf, mapConcurrently } from "../../../libs/async/concurrency.ts";
+import { SkepError } from "../../../libs/errors/errors.ts";
+import type { Change, PartitionImage } from "../../../libs/messages/change.ts";
+import type { Partition, Table, TableName } from "../../../libs/metastore/objects.ts";
+import { lacksCommittedFile } from "../../../libs/rules/acid-directories.ts";
+import { partitionNameIn } from "../../../libs/rules/event-effects.ts";
+import { isTableName, type Name } from "../../../libs/rules/names.ts";
+import { inScope } from "../../../libs/rules/scope.ts";
+import { isPartitioned, kindOf, reasonToSkipDatabase, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
+import { pathBelow } from "../../../libs/storage/uri.ts";
+import { type Context, FILES_PER_BATCH, LISTINGS_AT_ONCE } from "../context.ts";
+import { readFunctions, readStatistics } from "../details.ts";
+import { type Listing, summarizeProblems, tryListing } from "../listing/lister.ts";
+import { awaitCut, CutAgain, listCut } from "./write-id-cut.ts";
+
+const PARTITIONS_PER_PART = 500;
+
+export interface SnapshotJob {
+  name: Name;
+  ticket: string;
+  missingUri: string | undefined;
+  signal: AbortSignal;
+  /** Runs the reading that takes memory, a few tables at a time. */
+  inSlot<Result>(work: () => Promise<Result>): Promise<Result>;
+  setWaiting(text: string | undefined): Promise<void>;
+}
+
+/** A create, drop or rename hit the name. Its event makes the name dirty anew, or settles it. */
+export class Overtaken extends Error {
+  override readonly message = "It was overtaken by a create, drop or rename.";
+}
+
+async function send(context: Context, job: SnapshotJob, change: Change, ...more: Change[]): Promise<void> {
+  if (context.history.replacedAfter(change.eventId, job.name)) throw new Overtaken();
+  job.signal.throwIfAborted();
+  await context.outbox.sendOnceStaged({ type: "SNAPSHOT", changes: [change, ...more] });
+}
+
+async function snapshotDatabase(context: Context, job: SnapshotJob, eventId: bigint): Promise<void> {
+  const { history, policy, source } = context;
+  const { name, ticket } = job;
+  const database = await source.database(name.database);
+  const skipped = database && reasonToSkipDatabase(database);
+  const found = database && !skipped ? await source.tableNames(name.database) : [];
+  const tables = found.filter((table) => inScope(policy, { ...name, table }));
+  const functions = database && !skipped ? await readFunctions(context, name.database, false) : undefined;
+  await history.catchUp();
+  if (!database || !functions)
+    return send(context, job, { kind: "EmptySnapshot", eventId, name, ticket, skipped: skipped ?? null });
+  await send(
+    context,
+    job,
+    { kind: "DatabaseSnapshot", eventId, name: name.database, ticket, database, tables },
+    { ...functions, eventId },
+  );
+}
+
+/** No sweep looks at a transactional table, so a committed file that came back later would never be noticed. */
+function unlessLacking(listing: Listing, location: string, missingUri: string | undefined): Listing {
+  const path = listing.files && missingUri && pathBelow(location, missingUri);
+  if (
+    !listing.files ||
+    !path ||
+    !lacksCommittedFile(
+      listing.files.map((file) => file.path),
+      path,
+    )
+  )
+    return listing;
+  const remedy = "Put it back; or, to go on without its rows, run `skep resync --table`.";
+  return { files: null, problem: `${missingUri} was committed, and is missing on the source (20016). ${remedy}` };
+}
+
+async function snapshotTable(context: Context, job: SnapshotJob, name: TableName, eventId: bigint): Promise<void> {
+  const { history, policy, source, storage } = context;
+  const { ticket, signal } = job;
+  const { round } = context.sweeps;
+  const found = inScope(policy, name) ? await source.table(name) : undefined;
+  const skipped = found && reasonToSkipTable(found);
+  if (found === undefined || skipped) {
+    await history.catchUp();
+    return send(context, job, { kind: "EmptySnapshot", eventId, name, ticket, skipped: skipped ?? null });
+  }
+
+  const table: Table = found;
+  const cut = kindOf(table) === "transactional" ? await awaitCut(context, job, name) : undefined;
+  const list = async (owners: Pick<Partition, "sd">[]): Promise<Listing[]> => {
+    const locations = owners.map(({ sd }) => sd?.location);
+    if (cut) {
+      const listings = await listCut(context, name, cut, locations, signal);
+      return listings.map((listing, index) => unlessLacking(listing, locations[index] ?? "", job.missingUri));
+    }
+    const listings = await mapConcurrently(locations, LISTINGS_AT_ONCE, async (location) =>
+      kindOf(table) === "view" ? { files: [] } : tryListing(storage, location, signal),
+    );
+    await history.catchUp();
+    return listings;
+  };
+  const chunks = isPartitioned(table) ? chunksOf(await source.partitionNames(name), PARTITIONS_PER_PART) : [];
+  const constraints = await source.constraints(name);
+  const problems: string[] = [];
+
+  let part = 0;
+  for (const [chunk, names] of (chunks.length > 0 ? chunks : [[]]).entries()) {
+    await job.inSlot(async () => {
+      const partitions = names.length > 0 ? await source.partitions(name, names) : [];
+      const statistics = await readStatistics(context, table, names);
+      const listings = await list(isPartitioned(table) ? partitions : [table]);
+      if (history.replacedAfter(eventId, name)) throw new Overtaken();
+      // Replaying that event over the cut would drop writes that only the cut brings.
+      if (cut && history.partitionReplacedAfter(eventId, name))
+        throw new CutAgain("A partition was dropped or renamed.");
+      const own = isPartitioned(table) ? undefined : listings[0];
+      // A partition that cannot be listed is left out, and named. During an outage that would be all of them.
+      const fatal = listings.find((listing) => listing.files === null && (cut || own || listing.isOutage))?.problem;
+      if (fatal !== undefined) throw new SkepError(fatal, "The target's copy is left as it was.");
+
+      context.partitionCache.learn(history, eventId, table, partitions);
+      const images = partitions.map((partition, index): PartitionImage => {
+        const listing = listings[index];
+        const isReplaced = history.partitionReplacedAfter(eventId, name, partitionNameIn(table, partition));
+        if (listing?.problem !== undefined && !isReplaced) problems.push(listing.problem);
+        return { partition, files: isReplaced ? null : (listing?.files ?? null) };
+      });
+      const runs = chunksByWeight(images, FILES_PER_BATCH, ({ files }) => files?.length ?? 0);
+      for (const run of runs) {
+        const keys = new Set(["", ...run.map(({ partition }) => partitionNameIn(table, partition))]);
+        await send(context, job, {
+          kind: "TableSnapshot",
+          eventId,
+          ticket,
+          part: part++,
+          isLast: chunk >= chunks.length - 1 && run === runs.at(-1),
+          table,
+          files: own?.files ?? null,
+          partitions: run,
+          statistics: statistics.filter(({ partition }) => keys.has(partition)),
+          constraints,
+          writeId: cut?.writeIds.highest ?? 0n,
+          round,
+          problem: summarizeProblems(problems),
+        });
+      }
+    });
+  }
+}
+
+/**
+ * Reads a name as it is now and sends it. The event id is taken first, as the watermark, and the stream is let pass
+ * it: so a snapshot is never ahead of the events, and all of them that it may lack are replayed over it.
+ */
+export function takeSnapshot(context: Context, job: SnapshotJob): Promise<void> {
+  const { history, outbox, source } = context;
+  return history.keptDuring(async () => {
+    const eventId = await source.currentEventId();
+    await outbox.streamReaches(eventId, job.signal);
+    const { name } = job;
+    await (isTableName(name) ? snapshotTable(context, job, name, eventId) : snapshotDatabase(context, job, eventId));
+  });
+}

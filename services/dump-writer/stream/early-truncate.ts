@@ -1,0 +1,47 @@
+import { mapConcurrently } from "../../../libs/async/concurrency.ts";
+import { backOffMs } from "../../../libs/async/retry.ts";
+import type { Parameters } from "../../../libs/metastore/objects.ts";
+import { STATISTICS_ACCURATE } from "../../../libs/metastore/statistics.ts";
+import { nameOf } from "../../../libs/rules/names.ts";
+import { type Context, type Draft, LISTINGS_AT_ONCE } from "../context.ts";
+import { BatchLister, tryListing } from "../listing/lister.ts";
+import { draftTableEvent, type TableEvent, type TableEventWork } from "./draft-table-event.ts";
+
+const LONGEST_WAIT_MS = 5_000;
+/** By the source's clock. It bounds the lag when one statement truncates many partitions. */
+const OLDEST_AWAITED_MS = 10_000;
+const LONGEST_POLL_MS = 500;
+
+function claimsNoRows(parameters: Parameters | undefined): boolean {
+  const isAccurate = parameters?.get(STATISTICS_ACCURATE)?.includes('"BASIC_STATS":"true"') ?? false;
+  return isAccurate && Number(parameters?.get("numRows") ?? 0) <= 0;
+}
+
+export function looksLikeTruncate(body: TableEvent): boolean {
+  if (body.kind === "AlterTable") return body.truncate && claimsNoRows(body.table.parameters);
+  return body.kind === "AlterPartitions" && body.truncate && claimsNoRows(body.partitions[0]?.parameters);
+}
+
+/**
+ * Hive 2 logs a truncate before it deletes the files, and nothing after. So this waits a while for them to go, unless
+ * a later event lists the directory anyway. What takes longer is left to the sweep.
+ */
+export async function draftTruncate(context: Context, work: TableEventWork, eventTime: number): Promise<Draft> {
+  const { clock, history, source, storage } = context;
+  if ((await source.generation()) > 2) return draftTableEvent(context, work);
+  const { body, directories, eventId, signal } = work;
+  const name = nameOf(body.table);
+  const deadline = clock.elapsed() + Math.min(LONGEST_WAIT_MS, eventTime + OLDEST_AWAITED_MS - clock.now());
+  await mapConcurrently([...directories], LISTINGS_AT_ONCE, async ([partition, location]) => {
+    for (let polls = 1; clock.elapsed() < deadline; polls++) {
+      if ((await tryListing(storage, location, signal)).files?.length === 0) return;
+      await history.catchUp();
+      const isReplaced =
+        history.replacedAfter(eventId, name) || history.partitionReplacedAfter(eventId, name, partition);
+      if (isReplaced || history.listedAfter(eventId, name, partition)) return;
+      await clock.sleep(backOffMs(polls, 20, LONGEST_POLL_MS), signal);
+    }
+  });
+  // The batch may hold a listing from before the wait.
+  return draftTableEvent(context, { ...work, lister: new BatchLister(storage) });
+}

@@ -1,0 +1,238 @@
+import type { EventBody, SourceEvent } from "../../../libs/events/event.ts";
+import type { Change } from "../../../libs/messages/change.ts";
+import type { TableName } from "../../../libs/metastore/objects.ts";
+import { isInstalledBySkep } from "../../../libs/rules/chains.ts";
+import { directoriesConcerned } from "../../../libs/rules/event-effects.ts";
+import { databaseName, nameOf, sameName } from "../../../libs/rules/names.ts";
+import { inScope } from "../../../libs/rules/scope.ts";
+import { isPartitioned, kindOf, reasonToSkipDatabase, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
+import { isEquivalent } from "../../../libs/rules/when-to-list.ts";
+import { type Context, type Draft, markDirty } from "../context.ts";
+import { draftConstraints, draftStatistics, readFunctions } from "../details.ts";
+import type { BatchLister, Directories } from "../listing/lister.ts";
+import { draftCommit } from "./draft-commit.ts";
+import { draftNamedInsert, draftNewDatabase } from "./draft-named-event.ts";
+import { draftTableEvent, type TableEvent } from "./draft-table-event.ts";
+import { draftTruncate, looksLikeTruncate } from "./early-truncate.ts";
+import { namesOf, type Writers } from "./writers.ts";
+
+/** What an event becomes: changes at once, or after reading the source. */
+export type Plan =
+  | Change[]
+  | {
+      draft(signal: AbortSignal): Promise<Draft>;
+      /** What to send if that fails or takes too long. */
+      giveUp(reason: string): Change[];
+    };
+
+type Body<Kind extends EventBody["kind"]> = Extract<EventBody, { kind: Kind }>;
+
+/** Turns events into changes within the policy's scope. It must see them in order. */
+export class Planner {
+  private readonly context: Context;
+  private readonly writers: Writers;
+  private readonly lister: BatchLister;
+
+  constructor(context: Context, writers: Writers, lister: BatchLister) {
+    this.context = context;
+    this.writers = writers;
+    this.lister = lister;
+  }
+
+  plan(event: SourceEvent): Plan {
+    const { policy } = this.context;
+    const { id: eventId, body } = event;
+    const directories = this.directoriesFor(body);
+    switch (body.kind) {
+      case "CreateDatabase":
+      case "AlterDatabase": {
+        const name = databaseName(body.database.name);
+        if (!inScope(policy, name)) return [];
+        if (body.kind === "CreateDatabase" && body.database.locationUri === undefined) {
+          return {
+            draft: () => draftNewDatabase(this.context, eventId, body.database),
+            giveUp: (reason) => [markDirty(eventId, name, reason)],
+          };
+        }
+        const skipped = reasonToSkipDatabase(body.database);
+        return [skipped ? markDirty(eventId, name, skipped) : { kind: body.kind, eventId, database: body.database }];
+      }
+      case "DropDatabase":
+        this.writers.forget(databaseName(body.name));
+        return inScope(policy, databaseName(body.name)) ? [{ kind: body.kind, eventId, database: body.name }] : [];
+      case "DropTable":
+        this.writers.forget(nameOf(body.table));
+        return inScope(policy, nameOf(body.table)) ? [{ kind: body.kind, eventId, table: body.table }] : [];
+      case "AlterTable":
+        return sameName(nameOf(body.before), nameOf(body.table))
+          ? this.planTableEvent(event, body, directories)
+          : this.planRename(eventId, body);
+      case "CreateTable":
+      case "AddPartitions":
+      case "AlterPartitions":
+      case "Insert":
+        return this.planTableEvent(event, body, directories);
+      case "NamedInsert":
+        return this.planDetail(eventId, body.name, (signal) =>
+          draftNamedInsert(this.context, body, { eventId, lister: this.lister, signal }),
+        );
+      case "DropPartitions":
+        return inScope(policy, nameOf(body.table)) && !reasonToSkipTable(body.table) ? [{ ...body, eventId }] : [];
+      case "AllocateWriteIds":
+        if (!inScope(policy, body.name)) return [];
+        for (const { transaction, writeId } of body.allocations) {
+          this.writers.allocate(event, transaction, body.name, writeId);
+        }
+        return [{ ...body, eventId }];
+      case "CommitTransaction":
+      case "AbortTransaction":
+        return this.planEnd(eventId, body);
+      case "ConstraintsChanged":
+        return this.planDetail(eventId, body.name, () => draftConstraints(this.context, eventId, body.name));
+      case "StatisticsChanged":
+        return this.planDetail(eventId, body.name, () =>
+          draftStatistics(this.context, eventId, body.name, body.partitionName),
+        );
+      case "FunctionChanged":
+        return this.planFunctions(eventId, body.database);
+      case "Unreadable":
+        return this.planUnreadable(eventId, body);
+      case "CommitCompaction":
+      case "Ignored":
+      case "Expired":
+        return [];
+    }
+  }
+
+  private directoriesFor(body: EventBody): Directories {
+    const { partitionCache, policy } = this.context;
+    const isForeign = "partitions" in body && !inScope(policy, nameOf(body.table));
+    return isForeign ? new Map() : partitionCache.follow(body);
+  }
+
+  private planDetail(eventId: bigint, name: TableName, draft: (signal: AbortSignal) => Promise<Draft>): Plan {
+    return inScope(this.context.policy, name)
+      ? { draft, giveUp: (reason) => [markDirty(eventId, name, reason, true)] }
+      : [];
+  }
+
+  private planFunctions(eventId: bigint, database: string): Plan {
+    if (!inScope(this.context.policy, databaseName(database))) return [];
+    return {
+      draft: async () => {
+        const functions = await readFunctions(this.context, database, true);
+        return () => [{ ...functions, eventId }];
+      },
+      giveUp: (reason) => [markDirty(eventId, databaseName(database), reason)],
+    };
+  }
+
+  private planTableEvent({ id: eventId, time }: SourceEvent, body: TableEvent, directories: Directories): Plan {
+    const name = nameOf(body.table);
+    if (!inScope(this.context.policy, name)) return [];
+    const skipped = reasonToSkipTable(body.table);
+    if (skipped) {
+      const isNew = body.kind === "CreateTable" || (body.kind === "AlterTable" && !reasonToSkipTable(body.before));
+      return isNew ? [markDirty(eventId, name, skipped)] : [];
+    }
+    const dirty = this.needsSnapshot(eventId, name, body);
+    if (dirty) return [dirty];
+    this.lister.concerned += directoriesConcerned(body);
+    const work = { eventId, body, directories, openWriteIds: this.writers.openWriteIds(name), lister: this.lister };
+    return {
+      draft: (signal) =>
+        looksLikeTruncate(body)
+          ? draftTruncate(this.context, { ...work, signal }, time)
+          : draftTableEvent(this.context, { ...work, signal }),
+      giveUp: (reason) => [markDirty(eventId, name, reason)],
+    };
+  }
+
+  /** Some events change more than they tell. */
+  private needsSnapshot(eventId: bigint, name: TableName, body: TableEvent): Change | undefined {
+    const isTransactional = kindOf(body.table) === "transactional";
+    if (isTransactional && body.kind === "CreateTable" && this.writers.hasUnseenAllocations()) {
+      return markDirty(eventId, name, "It was created while transactions from before the bootstrap were open.");
+    }
+    if (isTransactional && isInstalledBySkep(body)) {
+      return markDirty(eventId, name, "It is itself a replica, and got a snapshot, whose files no event names.");
+    }
+    if (isTransactional && "truncate" in body && body.truncate && !this.writers.noteTruncation(name, body.writeId)) {
+      return markDirty(eventId, name, "It was truncated outside a known transaction.");
+    }
+    if (body.kind !== "AlterTable") return undefined;
+    const { before, table } = body;
+    const format = (of: typeof table): unknown => [kindOf(of), of.parameters?.get("transactional_properties")];
+    if (!isEquivalent(format(before), format(table)) || reasonToSkipTable(before)) {
+      return markDirty(eventId, name, "It was converted to another kind of table.");
+    }
+    if (isTransactional && before.sd?.location !== table.sd?.location) {
+      return markDirty(eventId, name, "Its location was changed.");
+    }
+    const columns = (of: typeof table): unknown => [of.sd?.cols, of.partitionKeys];
+    if (isPartitioned(table) && !isEquivalent(columns(before), columns(table))) {
+      // CASCADE rewrites the partitions too, and logs nothing for them.
+      return markDirty(eventId, name, "Its columns were changed.", true);
+    }
+    return undefined;
+  }
+
+  /** A name outside the scope has no leg. */
+  private planRename(eventId: bigint, { before, table }: Body<"AlterTable">): Change[] {
+    const { policy } = this.context;
+    const [from, to] = [nameOf(before), nameOf(table)];
+    const skipped = reasonToSkipTable(table) ?? reasonToSkipTable(before);
+    if (inScope(policy, from) && inScope(policy, to) && !skipped) {
+      this.writers.rename(from, to);
+      const renamed: Change = { kind: "RenameTable", eventId, before, table };
+      // If the other database has no managed directory yet, Hive 4.2 changes the location and leaves the files behind.
+      const mayLoseFiles = from.database !== to.database && kindOf(table) === "transactional";
+      return mayLoseFiles ? [renamed, markDirty(eventId, to, "It was moved to another database.", true)] : [renamed];
+    }
+    this.writers.forget(from);
+    const leaving: Change[] = inScope(policy, from) ? [{ kind: "DropTable", eventId, table: before }] : [];
+    const arriving = inScope(policy, to) ? [markDirty(eventId, to, skipped ?? "It was renamed into the scope.")] : [];
+    return [...leaving, ...arriving];
+  }
+
+  private planEnd(eventId: bigint, { kind, transaction }: Body<"CommitTransaction" | "AbortTransaction">): Plan {
+    const writer = this.writers.close(transaction);
+    if (writer === undefined) return [];
+    const names = namesOf(writer);
+    if (kind === "AbortTransaction") return [{ kind, eventId, transaction, names }];
+    return {
+      draft: (signal) => draftCommit(this.context, eventId, transaction, writer, signal),
+      giveUp: (reason) => [
+        ...writer.writes.map((write) => markDirty(eventId, write.name, reason, !write.truncates)),
+        { kind, eventId, transaction, names, firstEventId: writer.firstEventId ?? 0n, writes: [] },
+      ],
+    };
+  }
+
+  private planUnreadable(eventId: bigint, { type, database, table, reason: cause }: Body<"Unreadable">): Plan {
+    const { policy, source } = this.context;
+    const reason = `The event ${eventId} (${type}) could not be read: ${cause}`;
+    const name = database === null ? undefined : { database, table };
+    const dirty = name && inScope(policy, name) ? [markDirty(eventId, name, reason)] : [];
+    if (type !== "ALTER_TABLE") return dirty;
+    // It may be a rename, and the envelope does not say from what.
+    const databases = async (): Promise<string[]> =>
+      (await source.databaseNames()).filter((found) => inScope(policy, databaseName(found)));
+    return {
+      async draft() {
+        const changes: Change[] = [...dirty];
+        for (const found of await databases()) {
+          changes.push({
+            kind: "CheckNames",
+            eventId,
+            database: found,
+            tables: await source.tableNames(found),
+            reason,
+          });
+        }
+        return () => changes;
+      },
+      giveUp: () => [{ kind: "Bootstrap", eventId, databases: [], reason }, ...dirty],
+    };
+  }
+}
