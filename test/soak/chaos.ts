@@ -6,7 +6,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { onSandbox, sleep } from "../../bench/support.ts";
+import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
 import { SERVICES } from "../../services/cli/services.ts";
 import type { Running } from "../support/deployment.ts";
 import { emptyState, suspend } from "../support/deployment-store.ts";

@@ -2,7 +2,7 @@
 // middle. It fails unless both warehouses end with the same rows.
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
-import { onSandbox } from "../../bench/support.ts";
+import { onSandbox } from "../../bench/support/sandbox.ts";
 import type { Side } from "../../libs/sandbox/info.ts";
 import { Random } from "../support/random.ts";
 

@@ -1,5 +1,5 @@
 // Kills the source's metastore under load, fails over, and checks the report once it is back. It starts a sandbox of its own.
-import { onSandbox, sleep } from "../../bench/support.ts";
+import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
 import type { Running } from "../support/deployment.ts";
 import { loseSourceUnderLoad } from "../support/lost-source.ts";
 import { eventually } from "../support/warehouses.ts";

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual, parseArgs } from "node:util";
-import { onSandbox, sleep } from "../../bench/support.ts";
+import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
 import { listFiles } from "../../libs/storage/manifests.ts";
 import { launch } from "../support/deployment.ts";
 import { eventually } from "../support/warehouses.ts";

@@ -2,7 +2,7 @@
 // reported. See docs/verify.md.
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
-import { onSandbox, sleep } from "../../bench/support.ts";
+import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
 import type { VerifyReport } from "../../libs/operator/comparison/verify.ts";
 import { Random } from "../support/random.ts";
 import { Writes } from "./writes.ts";

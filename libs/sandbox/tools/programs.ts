@@ -75,10 +75,13 @@ export function findMaven(onProgress: Progress): Promise<string> {
   );
 }
 
-export function findRedis(onProgress: Progress): Promise<string> {
-  const name = "redis-server";
-  const remedy = "Install it (apt install redis-server, brew install redis)";
+/** One whose package on conda-forge has the same name. */
+export function findProgram(name: string, remedy: string, onProgress: Progress): Promise<string> {
   return find({ title: name, executable: name, condaPackage: name, remedy, directories: searchPath }, onProgress);
+}
+
+export function findRedis(onProgress: Progress): Promise<string> {
+  return findProgram("redis-server", "Install it (apt install redis-server, brew install redis)", onProgress);
 }
 
 export function findMinio(onProgress: Progress): Promise<string> {

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { chunksOf } from "../libs/async/concurrency.ts";
-import type { TableName } from "../libs/metastore/objects.ts";
-import { externalTable, partition } from "../test/support/catalog.ts";
-import type { Warehouses } from "../test/support/warehouses.ts";
+import { chunksOf } from "../../libs/async/concurrency.ts";
+import type { TableName } from "../../libs/metastore/objects.ts";
+import { externalTable, partition } from "../../test/support/catalog.ts";
+import type { Warehouses } from "../../test/support/warehouses.ts";
 
 export interface Shape {
   /** 0 for a table without. */

@@ -2,8 +2,10 @@
 import assert from "node:assert/strict";
 import { createHash, randomBytes } from "node:crypto";
 import { parseArgs } from "node:util";
-import { externalTable } from "../test/support/catalog.ts";
-import { mapValues, onSandbox, usageOf } from "./support.ts";
+import { externalTable } from "../../test/support/catalog.ts";
+import { onSandbox } from "../support/sandbox.ts";
+import { mapValues } from "../support/statistics.ts";
+import { usageOf } from "../support/usage.ts";
 
 const { values } = parseArgs({
   options: { gigabytes: { type: "string", default: "5" }, to: { type: "string", default: "hdfs" } },

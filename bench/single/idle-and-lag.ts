@@ -1,8 +1,11 @@
 // With four processes: how long an added partition takes to arrive, alone and beside a table that keeps failing;
 // then what they use while nothing happens.
 import assert from "node:assert/strict";
-import { externalTable, partition } from "../test/support/catalog.ts";
-import { mapValues, onSandbox, sleep, summarize, usageOf } from "./support.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { externalTable, partition } from "../../test/support/catalog.ts";
+import { onSandbox } from "../support/sandbox.ts";
+import { mapValues, summarize } from "../support/statistics.ts";
+import { usageOf } from "../support/usage.ts";
 
 const PARTITIONS = 50;
 const IDLE_SECONDS = 60;

@@ -2,12 +2,13 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { database } from "../test/support/catalog.ts";
-import { Deployment } from "../test/support/deployment.ts";
-import { eventually } from "../test/support/warehouses.ts";
-import { digestBelow, makeLocalTable } from "./local-tables.ts";
-import { onSandbox, sleep } from "./support.ts";
+import { database } from "../../test/support/catalog.ts";
+import { Deployment } from "../../test/support/deployment.ts";
+import { eventually } from "../../test/support/warehouses.ts";
+import { digestBelow, makeLocalTable } from "../support/local-tables.ts";
+import { onSandbox } from "../support/sandbox.ts";
 
 const { values } = parseArgs({
   options: {

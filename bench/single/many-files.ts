@@ -3,12 +3,14 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { createLog } from "../libs/log/log.ts";
-import { policyState } from "../libs/state/layout.ts";
-import { connectRedis } from "../libs/state/redis/redis-state.ts";
-import { eventually } from "../test/support/warehouses.ts";
-import { digestBelow, makeLocalTable, pathsBelow } from "./local-tables.ts";
-import { mapValues, onSandbox, usageOf } from "./support.ts";
+import { createLog } from "../../libs/log/log.ts";
+import { policyState } from "../../libs/state/layout.ts";
+import { connectRedis } from "../../libs/state/redis/redis-state.ts";
+import { eventually } from "../../test/support/warehouses.ts";
+import { digestBelow, makeLocalTable, pathsBelow } from "../support/local-tables.ts";
+import { onSandbox } from "../support/sandbox.ts";
+import { mapValues } from "../support/statistics.ts";
+import { usageOf } from "../support/usage.ts";
 
 const { values } = parseArgs({
   options: { partitions: { type: "string", default: "100" }, "files-each": { type: "string", default: "1000" } },

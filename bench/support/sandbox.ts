@@ -1,0 +1,22 @@
+import { readSandbox, type SandboxInfo, startSandbox } from "../../libs/sandbox/sandbox.ts";
+import { Deployment } from "../../test/support/deployment.ts";
+import { Warehouses } from "../../test/support/warehouses.ts";
+
+/** Runs on the sandbox in SKEP_SANDBOX_DIR, or else on one of its own. The source gets an empty database. */
+export async function onSandbox(
+  work: (hive: Warehouses, skep: Deployment, info: SandboxInfo) => Promise<void>,
+): Promise<void> {
+  const directory = process.env.SKEP_SANDBOX_DIR;
+  const { info, stop } = directory
+    ? { info: await readSandbox(directory), stop: undefined }
+    : await startSandbox({ hdfs: true, postgres: true, s3: true });
+  const hive = new Warehouses(info);
+  const skep = new Deployment(info);
+  try {
+    await hive.sql("source", `create database ${skep.prefix}`);
+    await work(hive, skep, info);
+  } finally {
+    await Promise.all([skep.close(), hive.close()]);
+    await stop?.();
+  }
+}

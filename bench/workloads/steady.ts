@@ -1,0 +1,97 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { decodeNotification } from "../../libs/events/decode.ts";
+import type { MetastoreReader } from "../../libs/metastore/metastore.ts";
+import type { Bench } from "../support/measure.ts";
+import { Replicator } from "../support/replicator.ts";
+import { rounded } from "../support/report.ts";
+import { percentile } from "../support/statistics.ts";
+import { watchCpu } from "../support/usage.ts";
+import { Warehouse } from "../support/warehouse.ts";
+import { TABLES } from "./beside-hive.ts";
+
+/** Each logs three events. */
+const COMMITS_PER_SECOND = 20;
+const SECONDS = 600;
+const WARM_UP_COMMITS = 500;
+const POLL_MS = 50;
+/** Memory counts as flat if the second half of the run adds no more than this to any service. */
+const FLAT_GROWTH = 1.1;
+
+/** Notes when each write turns up in the target's own log, which takes one call for all of them. */
+class Arrivals {
+  readonly times = new Map<string, number>();
+  private readonly open = new Map<bigint, string>();
+
+  constructor(
+    private readonly target: MetastoreReader,
+    private position: bigint,
+  ) {}
+
+  async read(): Promise<void> {
+    for (const { id, body } of (await this.target.notifications(this.position, 1000)).map(decodeNotification)) {
+      this.position = id;
+      if (body.kind === "AllocateWriteIds")
+        for (const { transaction, writeId } of body.allocations)
+          this.open.set(transaction, `${body.name.table} ${writeId}`);
+      if (body.kind === "CommitTransaction") this.times.set(this.open.get(body.transaction) ?? "", performance.now());
+    }
+  }
+}
+
+export async function steadyRate({ hive, size, report }: Bench): Promise<void> {
+  const { target } = hive.metastores;
+  const warehouse = await Warehouse.make(hive, TABLES * size);
+  await using skep = new Replicator(hive, warehouse.database);
+  await skep.bootstrap();
+  await warehouse.commitMany(WARM_UP_COMMITS);
+  await skep.becomeLevel();
+
+  const arrivals = new Arrivals(target, await target.currentEventId());
+  let isWatching = true;
+  const watching = (async () => {
+    for (; isWatching; await sleep(POLL_MS)) await arrivals.read();
+    await arrivals.read();
+  })();
+
+  const total = COMMITS_PER_SECOND * SECONDS * size;
+  const commits: Promise<[string, number]>[] = [];
+  const cpu = watchCpu(hive.info.directory);
+  let halfway = skep.usage();
+  const startedAt = performance.now();
+  // On a timetable, so that a slow source does not lower the rate.
+  while (commits.length < total) {
+    await sleep(startedAt + (commits.length * 1000) / COMMITS_PER_SECOND - performance.now());
+    commits.push(warehouse.commit().then(({ table, writeId }) => [`${table} ${writeId}`, performance.now()]));
+    if (commits.length === total >> 1) halfway = skep.usage();
+  }
+  const committed = await Promise.all(commits);
+  const seconds = (performance.now() - startedAt) / 1000;
+  const [used, end] = [cpu(), skep.usage()];
+  await skep.becomeLevel();
+  isWatching = false;
+  await watching;
+  await warehouse.check(skep.replica);
+
+  const lags = committed.map(
+    ([write, at]) => (arrivals.times.get(write) ?? assert.fail(`${write} came by snapshot.`)) - at,
+  );
+  const p99 = percentile(lags, 0.99) / 1000;
+  const memory = Object.entries(end).map(
+    ([name, { megabytes }]) => [name, halfway[name]?.megabytes ?? 0, megabytes] as const,
+  );
+  report({
+    workload: `${rounded((3 * total) / seconds)} events a second for ${Math.round(seconds)} s`,
+    ours: {
+      name: "Lag",
+      samples: lags.map((lag, index) => ({ seconds: lag / 1000, cpu: index === 0 ? used : undefined })),
+    },
+    checks: [
+      [`p99 ${rounded(p99)} s; the goal is under 1 s`, p99 < 1],
+      [
+        `flat memory; MB halfway and at the end: ${memory.map(([name, from, to]) => `${name} ${from}, ${to}`).join("; ")}`,
+        memory.every(([, from, to]) => to <= from * FLAT_GROWTH),
+      ],
+    ],
+  });
+}
