@@ -6,6 +6,9 @@ export interface Cancellation {
   abort(reason?: unknown): void;
 }
 
+/** One for all, since most cancellations only tidy up, and taking a stack for each is slow. */
+const CANCELLED = new Error("It was cancelled.");
+
 /**
  * A signal that is also aborted with its parents. Abort it when done, which lets go of them:
  * AbortSignal.any leaks into a long-lived parent on Node 20.
@@ -14,7 +17,7 @@ export function cancellation(...parents: AbortSignal[]): Cancellation {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   const follow = (): void => abort(parents.find((parent) => parent.aborted)?.reason);
-  function abort(reason: unknown = new Error("It was cancelled.")): void {
+  function abort(reason: unknown = CANCELLED): void {
     for (const parent of parents) parent.removeEventListener("abort", follow);
     controller.abort(reason);
   }

@@ -33,7 +33,7 @@ export function openStorage(entries: Map<string, StorageConfig>): Storage {
       yield* storageOf(uri).read(uri, signal, range);
     },
     write: async (uri, content, options) => storageOf(uri).write(uri, content, options),
-    rename: async (from, to) => storageOf(from).rename(from, to),
+    rename: async (from, to, known) => storageOf(from).rename(from, to, known),
     remove: async (uri) => storageOf(uri).remove(uri),
     async copyWithin(from, to, options) {
       const storage = storageOf(to);

@@ -110,8 +110,11 @@ export interface Storage {
   /**
    * Moves a file or directory at once, to exactly `to`, within one file system. It makes missing parents and keeps
    * modification times. A file replaces a file; anything else in the way, even an empty directory, is the fault "exists".
+   *
+   * With `known`, the caller vouches that `from` is a file of that length, and that no directory is in the way. An
+   * object store then makes one request in place of four, and leaves the original for the caller to remove.
    */
-  rename(from: string, to: string): Promise<void>;
+  rename(from: string, to: string, known?: { length: number }): Promise<void>;
   /** Removes a file or a whole directory. Nothing there is no failure. */
   remove(uri: string): Promise<void>;
   /**

@@ -3,6 +3,9 @@ import { canCompute, checksummer } from "../../libs/storage/compute-checksum.ts"
 import type { Checksum, Storage } from "../../libs/storage/storage.ts";
 import { checkChecksum, checkLength } from "../../libs/storage/verify.ts";
 
+/** Up to this length a file is read first and then written, which spares both ends a stream's bookkeeping. */
+const WHOLE_BYTES = 256 * 1024;
+
 /** What copying one task's files takes. */
 export interface Job {
   storage: Storage;
@@ -20,6 +23,12 @@ export interface Transfer {
   checksum: Checksum | undefined;
   /** A copy on the server shows no bytes to compute a checksum from. */
   mustStream?: boolean;
+}
+
+async function whole(chunks: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
+  const all: Uint8Array[] = [];
+  for await (const chunk of chunks) all.push(chunk);
+  return Buffer.concat(all);
 }
 
 /**
@@ -50,11 +59,15 @@ export async function transfer(
     if (checksum && summer) computed = { algorithm: checksum.algorithm, value: summer.digest() };
   }
 
-  if (mustStream || !(await storage.copyWithin(from, to, { ...options, range }))) {
-    await storage.write(to, from === file.twinUri ? exactly() : job.pace(exactly()), options);
+  const isStreamed = mustStream || !(await storage.copyWithin(from, to, { ...options, range }));
+  if (isStreamed) {
+    const chunks = from === file.twinUri ? exactly() : job.pace(exactly());
+    await storage.write(to, length <= WHOLE_BYTES ? await whole(chunks) : chunks, options);
   }
   const wasComputed = checkChecksum(file.uri, checksum, computed);
   if (checksum && !wasComputed && checkChecksum(file.uri, checksum, await storage.checksum(to))) return true;
+  // The bytes were counted on their way, and an object store has checked each request's MD5.
+  if (isStreamed && storage.traitsOf(to).isObjectStore) return wasComputed;
   checkLength(file.uri, length, (await storage.status(to))?.length);
   return wasComputed;
 }

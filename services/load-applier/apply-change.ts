@@ -1,5 +1,6 @@
 import type { Change } from "../../libs/messages/change.ts";
 import type { TableName } from "../../libs/metastore/objects.ts";
+import { type Description, merge } from "../../libs/rules/merge.ts";
 import { keyOf, nameOf } from "../../libs/rules/names.ts";
 import { isNewer } from "../../libs/rules/watermarks.ts";
 import { applyOrBlame } from "./attempt.ts";
@@ -82,4 +83,13 @@ export function applyToTable(work: Work, change: Deferrable, name: TableName): P
   }
   const attempt = { names: [name], keepsWrites: keepsWrites(change), isReplay: change.kind === "AllocateWriteIds" };
   return applyOrBlame(work, attempt, change.eventId, () => write(work, change));
+}
+
+/** The same for consecutive descriptions, with one call to the target for each kind. */
+export async function applyMerged(work: Work, run: Description[], name: TableName): Promise<void> {
+  const merged = merge(run);
+  if (merged[0] === undefined) return;
+  await applyOrBlame(work, { names: [name], keepsWrites: true }, merged[0].eventId, async () => {
+    for (const change of merged) await write(work, change);
+  });
 }

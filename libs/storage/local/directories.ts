@@ -19,7 +19,23 @@ export async function withParents<Result>(path: string, make: () => Promise<Resu
   return make();
 }
 
-export async function syncDirectory(path: string): Promise<void> {
+/** By directory: the sync that is under way, and the one that is to follow it. */
+const syncs = new Map<string, { running: Promise<void>; next?: Promise<void> }>();
+
+/** A sync that is under way may have missed the caller's change, so all who come meanwhile share the next. */
+export function syncDirectory(path: string): Promise<void> {
+  const present = syncs.get(path);
+  if (present) {
+    const again = (): Promise<void> => syncDirectory(path);
+    present.next ??= present.running.then(again, again);
+    return present.next;
+  }
+  const running = syncNow(path).finally(() => syncs.delete(path));
+  syncs.set(path, { running });
+  return running;
+}
+
+async function syncNow(path: string): Promise<void> {
   let directory: disk.FileHandle | undefined;
   try {
     directory = await disk.open(path, constants.O_RDONLY | constants.O_DIRECTORY);

@@ -17,7 +17,7 @@ import { attributes, setAttributes } from "./attributes.ts";
 import { syncDirectory, withParents } from "./directories.ts";
 import { isAbsent, localFault, onDisk } from "./faults.ts";
 
-const READ_CHUNK_BYTES = 256 * 1024;
+const READ_CHUNK_BYTES = 1024 * 1024;
 const STATUSES_AT_A_TIME = 64;
 // Without O_NONBLOCK, opening a named pipe would hang one of Node's few file threads for good.
 const FOR_READING = constants.O_RDONLY | constants.O_NONBLOCK;
@@ -134,20 +134,24 @@ async function write(uri: string, content: Content, { modifiedAt, signal }: Writ
   await attempt(() => file.close());
 }
 
-async function rename(from: string, to: string): Promise<void> {
+async function rename(from: string, to: string, known?: { length: number }): Promise<void> {
   checkRename(from, to);
   const [fromPath, toPath] = [pathOf(from), pathOf(to)];
   const action = `move ${from} to ${to}`;
   await onDisk(action, "make", async () => {
-    const [moved, present] = await Promise.all([statusAt(fromPath), statusAt(toPath)]);
-    if (!moved) throw localFault("missing", action, "there is nothing to move");
-    // The system call would replace an empty directory or a link.
-    if (present && (moved.kind !== "file" || present.kind !== "file")) {
-      throw localFault("exists", action, `a ${present.kind} is in the way`);
-    }
+    if (!known) await checkWay(fromPath, toPath, action);
     await withParents(toPath, () => disk.rename(fromPath, toPath));
     await Promise.all([...new Set([dirname(toPath), dirname(fromPath)])].map(syncDirectory));
   });
+}
+
+async function checkWay(fromPath: string, toPath: string, action: string): Promise<void> {
+  const [moved, present] = await Promise.all([statusAt(fromPath), statusAt(toPath)]);
+  if (!moved) throw localFault("missing", action, "there is nothing to move");
+  // The system call would replace an empty directory or a link.
+  if (present && (moved.kind !== "file" || present.kind !== "file")) {
+    throw localFault("exists", action, `a ${present.kind} is in the way`);
+  }
 }
 
 async function remove(uri: string): Promise<void> {

@@ -1,4 +1,4 @@
-// Copies whose bytes stay on the server. Each request names the original's ETag, so no copy mixes two versions.
+// Copies whose bytes stay on the server. Each part names the original's ETag, so no copy mixes two versions.
 import { mapConcurrently } from "../../async/concurrency.ts";
 import { type Range, StorageError } from "../storage.ts";
 import type { Bucket, Place, Purpose } from "./bucket.ts";
@@ -26,18 +26,28 @@ export async function copyObject(
   purpose: Purpose,
   metadata?: Record<string, string>,
 ): Promise<void> {
-  const { bucket, key } = to;
-  if (!isWhole(original) || original.length > bucket.limits.copyPartSize) {
+  if (!isWhole(original) || original.length > to.bucket.limits.copyPartSize) {
     const kept = metadata ?? (await head({ bucket: original.bucket, key: original.object.key }, purpose))?.metadata;
     if (!kept) throw missing(purpose.action);
     return joinPieces([original], to, purpose, kept);
   }
-  const copy = { Bucket: bucket.name, Key: key, ...bucket.newObjectSettings, ...sourceOf(original) };
+  await copyAtOnce({ bucket: original.bucket, key: original.object.key }, to, purpose, original.object, metadata);
+}
+
+/** In one request, which takes one version whole even without the ETag. */
+export async function copyAtOnce(
+  from: Place,
+  { bucket, key }: Place,
+  purpose: Purpose,
+  { length, etag }: { length: number; etag?: string },
+  metadata?: Record<string, string>,
+): Promise<void> {
+  const copy = { Bucket: bucket.name, Key: key, ...bucket.newObjectSettings, ...sourceOf(from, etag) };
   await bucket.ask(
     purpose,
     (client, options) =>
       client.copyObject({ ...copy, Metadata: metadata, MetadataDirective: metadata ? "REPLACE" : "COPY" }, options),
-    original.length,
+    length,
   );
 }
 
@@ -56,7 +66,12 @@ export async function joinPieces(
   await uploadInParts(to, purpose, metadata, (upload) =>
     mapConcurrently(parts, PARTS_AT_ONCE, async (part, index) => {
       const CopySourceRange = isWhole(part) ? undefined : rangeHeader(part);
-      const request = { ...upload, ...sourceOf(part), CopySourceRange, PartNumber: index + 1 };
+      const request = {
+        ...upload,
+        ...sourceOf({ ...part, key: part.object.key }, part.object.etag),
+        CopySourceRange,
+        PartNumber: index + 1,
+      };
       const answer = await to.bucket.ask(
         purpose,
         (client, options) => client.uploadPartCopy(request, options),
@@ -90,7 +105,7 @@ export function isWhole({ object, length }: Piece): boolean {
 }
 
 /** The SDK encodes every key but this one. */
-function sourceOf({ bucket, object }: Piece): { CopySource: string; CopySourceIfMatch: string } {
-  const path = object.key.split("/").map(encodeURIComponent).join("/");
-  return { CopySource: `${bucket.name}/${path}`, CopySourceIfMatch: object.etag };
+function sourceOf({ bucket, key }: Place, etag?: string): { CopySource: string; CopySourceIfMatch?: string } {
+  const path = key.split("/").map(encodeURIComponent).join("/");
+  return { CopySource: `${bucket.name}/${path}`, CopySourceIfMatch: etag };
 }

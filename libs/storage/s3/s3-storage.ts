@@ -16,7 +16,7 @@ import { bucketOf, inOneSpelling, parseUri } from "../uri.ts";
 import { Bucket, DEFAULT_LIMITS, type Place, type S3Limits } from "./bucket.ts";
 import { checksumOf } from "./checksum.ts";
 import { haveSameAccess } from "./client.ts";
-import { copyObject, isWhole, joinPieces, wholeOf } from "./copy.ts";
+import { copyAtOnce, copyObject, isWhole, joinPieces, wholeOf } from "./copy.ts";
 import { download, requireFile, within } from "./download.ts";
 import { DIRECTORY, FOLDER_SUFFIX, givenTimeIn, isMarker, metadataFor, statusOf } from "./keys.ts";
 import { listChildren, listFilesBelow } from "./listing.ts";
@@ -70,9 +70,11 @@ export class S3Storage implements Storage {
     await upload(this.#newPlaceOf(uri), { action: `write ${uri}`, signal }, content, metadataFor(modifiedAt));
   }
 
-  async rename(from: string, to: string): Promise<void> {
+  async rename(from: string, to: string, known?: { length: number }): Promise<void> {
     checkRename(inOneSpelling(from), inOneSpelling(to));
-    await move(this.#placeOf(from), this.#newPlaceOf(to), { action: `move ${from} to ${to}` });
+    const [source, target, purpose] = [this.#placeOf(from), this.#newPlaceOf(to), { action: `move ${from} to ${to}` }];
+    if (known && known.length <= target.bucket.limits.copyPartSize) await copyAtOnce(source, target, purpose, known);
+    else await move(source, target, purpose);
   }
 
   async remove(uri: string): Promise<void> {

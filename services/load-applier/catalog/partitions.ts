@@ -62,9 +62,15 @@ function wantedFor(work: Work, { source, name, place }: Replica, partition: Part
   return replicaPartition(source, repointed, { name, partitionName, location, eventId });
 }
 
-async function plan(work: Work, replica: Replica, images: PartitionImage[], eventId: bigint): Promise<Planned[]> {
+async function plan(
+  work: Work,
+  replica: Replica,
+  images: PartitionImage[],
+  eventId: bigint,
+  isNew = false,
+): Promise<Planned[]> {
   const keyOf = ({ partition }: PartitionImage): string => partitionNameIn(replica.source, partition);
-  const held = await heldPartitions(work, replica, images.map(keyOf));
+  const held = await heldPartitions(work, replica, isNew ? [] : images.map(keyOf));
   return images.map((image) => ({
     wanted: wantedFor(work, replica, image.partition, eventId),
     held: held.get(keyOf(image)),
@@ -91,14 +97,15 @@ async function write({ target }: Work, { name }: Replica, planned: Planned[]): P
     );
 }
 
-/** For partitions whose files are in place. */
+/** For partitions whose files are in place. A table that `isNew` has none of them. */
 export async function writePartitions(
   work: Work,
   replica: Replica,
   images: PartitionImage[],
   eventId: bigint,
+  isNew = false,
 ): Promise<void> {
-  await write(work, replica, await plan(work, replica, images, eventId));
+  await write(work, replica, await plan(work, replica, images, eventId, isNew));
 }
 
 export async function putPartitions(

@@ -85,11 +85,12 @@ export async function compare(
   pairing: Pairing,
   spared: string[],
   options: CompareOptions,
+  isMissing = false,
 ): Promise<Difference> {
   const { storage, signal } = work;
   const { intactThrough, onlyAdds } = options;
   const { to } = pairing;
-  const entries = await listEntriesIfAny(storage, to);
+  const entries = isMissing ? undefined : await listEntriesIfAny(storage, to);
   const names = entries?.map((entry) => entry.name) ?? [];
   let wanted = copiesOf(pairing.from, pairing.files, intactThrough !== undefined);
   let compared = entries ?? [];

@@ -29,6 +29,7 @@ export interface Order {
 export interface FetchedFile {
   directory: string;
   path: string;
+  length: number;
   /** In an object store a split file is still in pieces, since joining them is what promotes it. */
   unjoined?: { pieces: string[]; modifiedAt: number };
 }
@@ -55,17 +56,17 @@ function isBulk({ groups, urgency }: Order): boolean {
 
 /** Where a file is, once the tasks that hold it or its pieces are done. */
 async function gather(storage: Storage, file: FileCopy, group: number, copied: Copied[]): Promise<FetchedFile> {
-  const { path, modifiedAt } = file;
+  const { path, length, modifiedAt } = file;
   const [first] = copied;
-  if (copied.length === 1) return { directory: `${first?.directory}/${group}`, path };
+  if (copied.length === 1) return { directory: `${first?.directory}/${group}`, path, length };
   const pieces = copied.map(({ directory }) => joinUri(directory, String(group), path));
   const directory = `${first?.directory}/joined`;
-  if (storage.traitsOf(directory).isObjectStore) return { directory, path, unjoined: { pieces, modifiedAt } };
+  if (storage.traitsOf(directory).isObjectStore) return { directory, path, length, unjoined: { pieces, modifiedAt } };
   const whole = joinUri(directory, path);
   await storage.assemble(pieces, whole, modifiedAt);
   checkLength(file.uri, file.length, (await storage.status(whole))?.length);
   if (first?.checksum) checkChecksum(file.uri, first.checksum, await storage.checksum(whole));
-  return { directory, path };
+  return { directory, path, length };
 }
 
 /** Has all the files copied into scratch space, or none. */

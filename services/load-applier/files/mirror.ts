@@ -2,7 +2,7 @@ import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
 import { keyOf, nameOf } from "../../../libs/rules/names.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../../libs/rules/table-kind.ts";
-import { joinUri } from "../../../libs/storage/uri.ts";
+import { joinUri, parentOf } from "../../../libs/storage/uri.ts";
 import { keepEqualFiles } from "../adoption/keep-equal-files.ts";
 import type { Work } from "../context.ts";
 import { keepAttributes } from "./attributes.ts";
@@ -54,6 +54,13 @@ async function apply(work: Work, root: string, plans: Difference[]): Promise<voi
   for (const [own, group] of byRoot(work, root, plans, ({ to }) => to)) await applyBelow(work, own, group);
 }
 
+/** One look at a new table's directory spares a listing for each of its partitions. */
+async function lackParent({ storage }: Work, places: string[]): Promise<boolean> {
+  const [parent, other] = new Set(places.map(parentOf));
+  if (places.length < 3 || parent === undefined || other !== undefined) return false;
+  return (await storage.status(parent)) === undefined;
+}
+
 /** Makes directories equal to the source's, copying only what differs. False if nothing did. */
 export function mirror(work: Work, order: MirrorOrder): Promise<boolean> {
   const { brake, freshness, origins, paths, policy } = work;
@@ -65,10 +72,11 @@ export function mirror(work: Work, order: MirrorOrder): Promise<boolean> {
   const mayBeShared = kindOf(table) === "external";
   return paths.run(places.map(claimOf), async () => {
     await checkPlaces(work, root, places);
+    const areMissing = await lackParent(work, places);
     const compared = await mapConcurrently(pairings, DIRECTORIES_AT_ONCE, async (pairing) => {
       const spared = mayBeShared ? freshness.newerThan(pairing.to, reading) : [];
       if (spared.includes("")) return [];
-      const plan = await compare(work, pairing, spared, order);
+      const plan = await compare(work, pairing, spared, order, areMissing);
       return [policy.adopt || !origins.homes.isEmpty ? { ...plan, copy: await keepEqualFiles(work, plan.copy) } : plan];
     });
     const plans = compared.flat();

@@ -6,7 +6,7 @@ import { joinUri, parentOf } from "../../../libs/storage/uri.ts";
 import type { FetchedFile } from "./fetch.ts";
 
 export const DIRECTORIES_AT_ONCE = 16;
-const FILES_GATHERED_AT_ONCE = 8;
+const FILES_GATHERED_AT_ONCE = 64;
 
 /** Fetched files, and their directory on the target. */
 export interface Promotion {
@@ -36,11 +36,12 @@ function placeOf({ to, rename }: Promotion, path: string): string {
 }
 
 /** An object store cannot move a directory at once, so gathering one first would only copy it twice. */
-function moveObject(storage: Storage, promotion: Promotion, { directory, path, unjoined }: FetchedFile): Promise<void> {
+function moveObject(storage: Storage, promotion: Promotion, file: FetchedFile): Promise<void> {
+  const { directory, path, length, unjoined } = file;
   const to = placeOf(promotion, path);
   return unjoined
     ? storage.assemble(unjoined.pieces, to, unjoined.modifiedAt)
-    : storage.rename(joinUri(directory, path), to);
+    : storage.rename(joinUri(directory, path), to, { length });
 }
 
 async function move(storage: Storage, promotion: Promotion, unit: string, members: FetchedFile[]): Promise<void> {
@@ -49,7 +50,7 @@ async function move(storage: Storage, promotion: Promotion, unit: string, member
   await mapConcurrently(
     members.filter(({ directory }) => directory !== home),
     FILES_GATHERED_AT_ONCE,
-    ({ directory, path }) => storage.rename(joinUri(directory, path), joinUri(home, path)),
+    ({ directory, path, length }) => storage.rename(joinUri(directory, path), joinUri(home, path), { length }),
   );
   try {
     await storage.rename(joinUri(home, unit), placeOf(promotion, unit));
@@ -76,7 +77,10 @@ export async function promote(storage: Storage, root: string, promotions: Promot
   const moves = promotions.flatMap((promotion) =>
     [...unitsOf(promotion)].map(([unit, members]) => ({ promotion, unit, members })),
   );
-  await mapConcurrently(moves, DIRECTORIES_AT_ONCE, ({ promotion, unit, members }) =>
-    move(storage, promotion, unit, members),
-  );
+  // The first goes alone: if their parent is missing, each of the others would fail for that and make it too.
+  for (const some of [moves.slice(0, 1), moves.slice(1)]) {
+    await mapConcurrently(some, DIRECTORIES_AT_ONCE, ({ promotion, unit, members }) =>
+      move(storage, promotion, unit, members),
+    );
+  }
 }

@@ -75,7 +75,7 @@ async function writeCatalog(
   const surplus = new Set(isNew || !isPartitioned(source) ? [] : await work.target.partitionNames(replica.name));
   await snapshot.forEachPart(async ({ partitions, statistics }) => {
     for (const { partition } of partitions) surplus.delete(partitionNameIn(source, partition));
-    await writePartitions(work, replica, partitions, eventId);
+    await writePartitions(work, replica, partitions, eventId, isNew);
     await tryStatistics(
       work,
       nameOf(source),

@@ -1,8 +1,9 @@
 import type { Change } from "../../../libs/messages/change.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
+import type { Description } from "../../../libs/rules/merge.ts";
 import { databaseName, keyOf, type Name, nameOf } from "../../../libs/rules/names.ts";
 import { judgeRename } from "../../../libs/rules/watermarks.ts";
-import { applyToTable, type Deferrable, isDue, type TableChange, tableOf } from "../apply-change.ts";
+import { applyMerged, applyToTable, type Deferrable, isDue, type TableChange, tableOf } from "../apply-change.ts";
 import { applyOrBlame } from "../attempt.ts";
 import { renameIfUnchanged, renameTable } from "../catalog/rename-table.ts";
 import { dropTable } from "../catalog/tables.ts";
@@ -19,7 +20,7 @@ export interface Turn extends Work {
 }
 
 /** Its snapshot makes every table in it dirty, but knows nothing of a name that appears later. */
-function awaitsDatabase({ databases, ledger }: Turn, name: TableName): boolean {
+function awaitsDatabase({ databases, ledger }: Work, name: TableName): boolean {
   const database = databaseName(name.database);
   if (!databases.has(name.database) && !ledger.isDirty(database))
     ledger.markDirty(database, "It is missing on the target.");
@@ -36,6 +37,20 @@ function admit(turn: Turn, change: Deferrable, name: TableName): boolean {
 
 export async function routeTableChange(turn: Turn, change: TableChange): Promise<void> {
   if (admit(turn, change, tableOf(change))) await applyToTable(turn, change, tableOf(change));
+}
+
+/** Consecutive descriptions of one table. While it is dirty, each waits by itself. */
+export async function routeRun(
+  turn: Omit<Turn, "refer">,
+  name: TableName,
+  run: (Pick<Turn, "refer"> & { change: Description })[],
+): Promise<void> {
+  const admitted = run.filter(({ change, refer }) => admit({ ...turn, refer }, change, name));
+  await applyMerged(
+    turn,
+    admitted.map(({ change }) => change),
+    name,
+  );
 }
 
 export function routeEnding(turn: Turn, change: Ending): Promise<void> {

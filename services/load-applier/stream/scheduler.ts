@@ -1,19 +1,22 @@
 import pLimit from "p-limit";
 import { Condition } from "../../../libs/async/concurrency.ts";
-import { Lanes } from "../../../libs/async/lanes.ts";
+import { type Claim, Lanes } from "../../../libs/async/lanes.ts";
 import { type Cancellation, cancellation, pause } from "../../../libs/async/signals.ts";
 import type { Change, Dump } from "../../../libs/messages/change.ts";
+import { type Description, isDescription } from "../../../libs/rules/merge.ts";
 import type { LoadCursor } from "../../../libs/state/layout.ts";
-import { isDue } from "../apply-change.ts";
-import type { Context } from "../context.ts";
+import { isDue, tableOf } from "../apply-change.ts";
+import type { Context, Work } from "../context.ts";
 import { NeedsSnapshot } from "../failures.ts";
 import type { Repairs } from "../repair/repairs.ts";
 import { type Batches, type Reference, weightOf } from "./batches.ts";
-import { claimsOf } from "./claims.ts";
+import { claimsOf, nameClaims } from "./claims.ts";
 import type { Arrival } from "./intake.ts";
 import type { Loaded } from "./loaded.ts";
 import { removalsOf } from "./removals.ts";
 import { route } from "./route.ts";
+import { routeRun } from "./route-tables.ts";
+import { Runs } from "./runs.ts";
 import type { Waits } from "./waits.ts";
 
 /** Of the changes in memory: about 5,000 small ones. */
@@ -27,6 +30,12 @@ interface Pending {
   dump: Pick<Dump, "batch" | "type" | "createdAt">;
   unfinished: number;
   markers: Change<"Marker">[];
+}
+
+interface Queued<Kind extends Change = Change> {
+  change: Kind;
+  pending: Pending;
+  refer(): Reference;
 }
 
 export interface SchedulerParts {
@@ -44,6 +53,7 @@ export interface SchedulerParts {
 export class Scheduler {
   readonly lanes = new Lanes();
   private readonly slots = pLimit(CHANGES_AT_ONCE);
+  private readonly runs = new Runs<Queued<Description>>();
   private readonly changed = new Condition();
   /** In the order of the stream. */
   private readonly pending = new Set<Pending>();
@@ -74,11 +84,15 @@ export class Scheduler {
         pending.markers.push(change);
         continue;
       }
-      this.schedule(pending, change, () => {
+      const refer = (): Reference => {
         const reference = { batch: batch ?? "", index: offset + index, eventId: change.eventId, createdAt };
         this.parts.batches.keep(reference, change);
         return reference;
-      });
+      };
+      pending.unfinished++;
+      this.weight += weightOf(change);
+      if (isDescription(change)) this.gather({ change, pending, refer });
+      else this.schedule({ change, pending, refer });
     }
     this.advance();
     await this.makeRoom(signal);
@@ -89,43 +103,58 @@ export class Scheduler {
     return this.changed.until(() => this.weight === 0);
   }
 
-  private schedule(pending: Pending, change: Change, refer: () => Reference): void {
-    const { ledger, prefetches } = this.parts.context;
+  private schedule(queued: Queued): void {
+    const { context, repairs, waits } = this.parts;
+    const { change, refer } = queued;
+    const { ledger, prefetches } = context;
     const writes = change.kind === "CommitTransaction" ? change.writes : [];
     for (const write of writes)
       if (!ledger.isDirty(write.name) && isDue(ledger, change, write.name)) prefetches.begin(write);
-    const weight = weightOf(change);
-    pending.unfinished++;
-    this.weight += weight;
-    void this.lanes
-      .run(claimsOf(change), () =>
-        // Before the lane is free, so that no later change runs past one that failed.
-        this.slots(() => this.apply(change, refer)).then(() => {
-          pending.unfinished--;
-          this.advance();
-        }, this.parts.fail),
-      )
-      .finally(() => {
-        for (const write of writes) prefetches.discard(write);
-        this.weight -= weight;
-        this.changed.notify();
-      });
+    const claims = claimsOf(change);
+    this.runs.closeBefore(claims);
+    void this.inTurn(claims, [queued], async (work) => {
+      if (change.kind === "Marker") return waits.reach(change);
+      await context.origins.learn(change);
+      await route({ ...work, urgency: change.kind === "Sweep" ? "repair" : "live", repairs, refer }, change);
+    }).finally(() => {
+      for (const write of writes) prefetches.discard(write);
+    });
   }
 
-  private async apply(change: Change, refer: () => Reference): Promise<void> {
-    const { context, halt, repairs, waits } = this.parts;
-    halt.throwIfAborted();
-    if (change.kind === "Marker") return waits.reach(change);
-    const running = cancellation(halt);
-    this.running.add(running);
-    try {
-      await context.origins.learn(change);
-      const urgency = change.kind === "Sweep" ? "repair" : "live";
-      await route({ ...context, signal: running.signal, isCatchingUp: false, urgency, repairs, refer }, change);
-    } finally {
-      running.abort();
-      this.running.delete(running);
-    }
+  /** A description touches no directory, so it needs only its table's lane. */
+  private gather(queued: Queued<Description>): void {
+    const { context, repairs } = this.parts;
+    const run = this.runs.add(queued.change, queued);
+    if (run === undefined) return;
+    const name = tableOf(queued.change);
+    void this.inTurn(nameClaims(name), run, async (work) => {
+      this.runs.close(queued.change, run);
+      for (const { change } of run) await context.origins.learn(change);
+      await routeRun({ ...work, repairs }, name, run);
+    });
+  }
+
+  private async inTurn(claims: Claim[], queued: Queued[], apply: (work: Work) => Promise<void>): Promise<void> {
+    const { context, fail, halt } = this.parts;
+    const run = async (): Promise<void> => {
+      halt.throwIfAborted();
+      const running = cancellation(halt);
+      this.running.add(running);
+      try {
+        await apply({ ...context, signal: running.signal, isCatchingUp: false, urgency: "live" });
+      } finally {
+        running.abort();
+        this.running.delete(running);
+      }
+      for (const { pending } of queued) pending.unfinished--;
+      this.advance();
+    };
+    // It fails before the lane is free, so that no later change runs past one that failed.
+    await this.lanes.run(claims, () => this.slots(run).catch(fail));
+    // A run that was halted before it began is still open.
+    if (halt.aborted) this.runs.closeBefore(claims);
+    for (const { change } of queued) this.weight -= weightOf(change);
+    this.changed.notify();
   }
 
   private advance(): void {

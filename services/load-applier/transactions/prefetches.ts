@@ -7,7 +7,7 @@ import { copiesOf, type Fetched, fetchFiles } from "../files/fetch.ts";
 import { Backlog } from "./backlog.ts";
 
 /** Few enough that a backlog leaves the copiers room for other tables. */
-const PREFETCHES_AT_ONCE = 16;
+const PREFETCHES_AT_ONCE = 32;
 
 interface Prefetch {
   root: string;

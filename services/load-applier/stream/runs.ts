@@ -1,0 +1,44 @@
+import type { Claim } from "../../../libs/async/lanes.ts";
+import type { Change } from "../../../libs/messages/change.ts";
+import { canSupersede, type Description } from "../../../libs/rules/merge.ts";
+import { keyOf } from "../../../libs/rules/names.ts";
+import { tableOf } from "../apply-change.ts";
+
+interface Run<Member> {
+  members: Member[];
+  alter?: Change<"AlterTable">;
+}
+
+/** For each table, the descriptions that wait at the end of its lane. They share one turn, and are merged in it. */
+export class Runs<Member> {
+  private readonly open = new Map<string, Run<Member>>();
+
+  /** Gives the members if it begins a run, which then needs a turn. More may join them until `close`. */
+  add(change: Description, member: Member): Member[] | undefined {
+    const key = keyOf(tableOf(change));
+    const alter = change.kind === "AlterTable" ? change : undefined;
+    const run = this.open.get(key);
+    if (run && (!alter || !run.alter || canSupersede(run.alter, alter))) {
+      run.members.push(member);
+      run.alter = alter ?? run.alter;
+      return undefined;
+    }
+    const members = [member];
+    this.open.set(key, { members, alter });
+    return members;
+  }
+
+  close(change: Description, members: Member[]): void {
+    const key = keyOf(tableOf(change));
+    if (this.open.get(key)?.members === members) this.open.delete(key);
+  }
+
+  /** Another change has been queued, and nothing may pass it. */
+  closeBefore(claims: Claim[]): void {
+    for (const [kind = "name", database, table] of claims) {
+      if (kind !== "name") continue;
+      if (database === undefined || table === undefined) this.open.clear();
+      else this.open.delete(keyOf({ database, table }));
+    }
+  }
+}
