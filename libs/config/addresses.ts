@@ -6,7 +6,7 @@ import type { Setting } from "./setting.ts";
 
 const HOST_AND_PORT = /^(?:[\w.-]+|\[[0-9a-f:.]+\])(?::(\d+))?$/i;
 const BUCKET_NAME = /^[a-z0-9][a-z0-9._-]{1,253}[a-z0-9]$/;
-const HIGHEST_PORT = 65_535;
+export const HIGHEST_PORT = 65_535;
 
 export function readMetastoreUri(setting: Setting): string {
   const [, scheme = "", authority = "", path = ""] =

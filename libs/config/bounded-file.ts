@@ -28,9 +28,14 @@ export function readUpTo(file: string, limit: number, fail: (reason: string) => 
   return buffer.subarray(0, length);
 }
 
-/** The text of a file of up to 1 MiB. Bytes that do not decode do no harm in a comment; in a value, they are refused later. */
+/** Of a file of up to 1 MiB. Bytes that do not decode do no harm in a comment; in a value, they are refused later. */
 export function readBoundedText(file: string, fail: (reason: string) => never): string {
   const bytes = readUpTo(file, MEBIBYTE, fail);
   if (bytes.length > MEBIBYTE) fail("it is larger than 1 MiB");
-  return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8").decode(bytes);
+  return decodeText(bytes, "utf-8");
+}
+
+/** A byte order mark of UTF-16 overrides the encoding. */
+export function decodeText(bytes: Buffer, encoding: string): string {
+  return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? encoding).decode(bytes);
 }

@@ -21,3 +21,23 @@ export function parseDuration(text: string): number | undefined {
   const milliseconds = Math.round(total);
   return consumed > 0 && consumed === text.length && Number.isSafeInteger(milliseconds) ? milliseconds : undefined;
 }
+
+const HIVE_UNITS: [RegExp, number][] = [
+  // With no unit, or Java's mark of a long, the setting's own applies.
+  [/^(l?|h|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+  [/^(m|min(ute)?s?)$/, 60_000],
+  [/^(s|sec(ond)?s?)$/, 1000],
+  [/^(ms|msecs?)$/, 1],
+  [/^(us|usecs?)$/, 1e-3],
+  [/^(ns|nsecs?)$/, 1e-6],
+];
+
+/** Milliseconds in a time as Hive reads it for a setting that counts in hours. */
+export function parseHiveHours(text: string): number | undefined {
+  const [, amount, unit = ""] = /^(\d+)\s*([a-z]*)$/.exec(text.toLowerCase()) ?? [];
+  const milliseconds = Math.round(
+    Number(amount) * (HIVE_UNITS.find(([spelling]) => spelling.test(unit))?.[1] ?? Number.NaN),
+  );
+  return Number.isSafeInteger(milliseconds) ? milliseconds : undefined;
+}

@@ -1,12 +1,12 @@
 import { isIP } from "node:net";
+import { HIGHEST_PORT } from "./addresses.ts";
 import type { HttpConfig } from "./config.ts";
 import { HTTP_KEYS } from "./schema.ts";
 import { type Check, readSecret } from "./secrets.ts";
 import type { Setting } from "./setting.ts";
 
-export const DEFAULT_LISTEN = { host: "127.0.0.1", port: 7537 };
+const DEFAULT_LISTEN = { host: "127.0.0.1", port: 7537 };
 export const LISTEN_REMEDY = "Write it as 127.0.0.1:7537, or as 0.0.0.0:7537 for every address.";
-const HIGHEST_PORT = 65_535;
 const TOKEN = /^[\w.~+/=-]{16,512}$/;
 const NOT_A_TOKEN = "is not 16 to 512 letters, digits and signs of . ~ + / = _ -";
 const TOKEN_REMEDY = "Make one with `openssl rand -hex 16`.";

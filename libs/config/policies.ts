@@ -1,7 +1,8 @@
 import { inOneSpelling, joinUri, pathBelow } from "../storage/uri.ts";
 import { readDirectory } from "./addresses.ts";
 import type { BrakeConfig, Config, Policy } from "./config.ts";
-import { HIVE_PREFIX, POLICY_SPELLINGS, parseHiveHours } from "./hive-names.ts";
+import { parseHiveHours } from "./duration.ts";
+import { HIVE_PREFIX, POLICY_SPELLINGS } from "./hive-names.ts";
 import { readSchedule, readTimeZone } from "./schedules.ts";
 import { POLICY_KEYS, VERIFY_KEYS } from "./schema.ts";
 import type { Setting } from "./setting.ts";

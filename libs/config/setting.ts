@@ -3,7 +3,8 @@ import { resolve } from "node:path";
 import { UsageError } from "../errors/errors.ts";
 import { adviceOnHiveKey, HIVE_PREFIX } from "./hive-names.ts";
 import { nearest } from "./nearest.ts";
-import { type Description, REDIS_KEYS, TLS_KEYS } from "./schema.ts";
+import { describePath, describeValue, HIDDEN_KEY, isSecretKey } from "./redaction.ts";
+import type { Description } from "./schema.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -17,34 +18,6 @@ export interface Source {
 
 const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g;
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Surrogate}\ufffd]/u;
-const MAY_HOLD_SECRET = /@|rediss?:|(password|secretAccessKey|token).*[=: ]|PRIVATE KEY/i;
-const SECRET_KEY = /^(accessKeyId|secretAccessKey|sessionToken|token|password|sentinelPassword)$/;
-const KEYS_UNDER_REDIS = Object.keys({ ...REDIS_KEYS, ...TLS_KEYS });
-const LONGEST_QUOTATION = 100;
-
-/** Stands in a path for a key that may be part of a secret. */
-export const HIDDEN_KEY = "(a key not shown)";
-
-export function isSecretKey(key: string): boolean {
-  return SECRET_KEY.test(key);
-}
-
-/**
- * A place in the config, as messages name it. Keys can hold a secret too: a comma or a missing space turns part of
- * a URL into one.
- */
-export function describePath(path: readonly string[]): string {
-  const named = path.map((key, depth) => {
-    const mayBeOfUrl = path[0] === "redis" && depth > 0 && !KEYS_UNDER_REDIS.includes(key);
-    if (key === HIDDEN_KEY || mayBeOfUrl || MAY_HOLD_SECRET.test(key)) return HIDDEN_KEY;
-    return /^[\w.-]+$/.test(key) ? key : quote(key);
-  });
-  return named.join(".") || "the config";
-}
-
-function quote(text: string): string {
-  return JSON.stringify(text.length > LONGEST_QUOTATION ? `${text.slice(0, LONGEST_QUOTATION)}...` : text);
-}
 
 /** One value of the config. */
 export class Setting {
@@ -82,10 +55,8 @@ export class Setting {
 
   /** Fails, quoting the value as it was written: what the environment put into it may be secret. */
   refuse(problem: string, remedy: string): never {
-    const written = String(this.#value);
-    const secret =
-      this.#path[0] === "redis" || isSecretKey(this.key.replace(/File$/, "")) || MAY_HOLD_SECRET.test(written);
-    this.fail(secret ? problem : `is ${quote(written)}, which ${problem}`, remedy);
+    const shown = describeValue(this.#path, String(this.#value));
+    this.fail(shown === undefined ? problem : `is ${shown}, which ${problem}`, remedy);
   }
 
   /** The value as text, with the environment read into it. */

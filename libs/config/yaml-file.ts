@@ -3,7 +3,7 @@
 import { type ErrorCode, isMap, isScalar, LineCounter, parseDocument } from "yaml";
 import { UsageError } from "../errors/errors.ts";
 import { readBoundedText } from "./bounded-file.ts";
-import { describePath, HIDDEN_KEY, isSecretKey } from "./setting.ts";
+import { describePath, HIDDEN_KEY, isSecretKey } from "./redaction.ts";
 
 const MOST_ALIAS_USES = 1000;
 

@@ -2,7 +2,8 @@
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { UsageError } from "../../errors/errors.ts";
-import { type Environment, expand, type Property } from "./variables.ts";
+import type { Environment } from "../setting.ts";
+import { expand, type Property } from "./variables.ts";
 import { readXmlFile, UnreadableFileError, type XmlElement } from "./xml-file.ts";
 
 const MOST_FILES = 100;

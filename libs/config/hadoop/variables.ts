@@ -1,11 +1,10 @@
 import { homedir, tmpdir, userInfo } from "node:os";
 import { UsageError } from "../../errors/errors.ts";
+import type { Environment } from "../setting.ts";
 
 const DEEPEST_REFERENCE = 20;
 const MOST_REFERENCES = 1000;
 const LONGEST_VALUE = 1024 * 1024;
-
-export type Environment = Record<string, string | undefined>;
 
 export interface Property {
   value: string;

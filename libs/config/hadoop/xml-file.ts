@@ -2,7 +2,7 @@
 // them is passed on, not even as a cause.
 import { XMLParser, XMLValidator } from "fast-xml-parser";
 import { UsageError } from "../../errors/errors.ts";
-import { readUpTo } from "../bounded-file.ts";
+import { decodeText, readUpTo } from "../bounded-file.ts";
 
 const LARGEST_FILE_BYTES = 4 * 1024 * 1024;
 const DEEPEST_NESTING = 50;
@@ -73,6 +73,5 @@ function readBounded(file: string): Buffer {
 
 function decode(bytes: Buffer): string {
   const isLatin = /^<\?xml[^>]*encoding=["'](iso-8859-1|windows-1252)/i.test(bytes.toString("latin1", 0, 100));
-  const marked = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
-  return new TextDecoder(marked ?? (isLatin ? "latin1" : "utf-8")).decode(bytes).trimStart();
+  return decodeText(bytes, isLatin ? "latin1" : "utf-8").trimStart();
 }
