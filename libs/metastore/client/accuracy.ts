@@ -1,9 +1,10 @@
+import { LAST_ID } from "../../rules/replica-objects.ts";
 import type { MetastoreReader } from "../metastore.ts";
 import type { Partition, Table, TableName } from "../objects.ts";
 import { isTransactional } from "../objects.ts";
 import { portablePartition, portableTable } from "../portable.ts";
 import { STATISTICS_ACCURATE } from "../statistics.ts";
-import { about, fullName, nameFields } from "./call-helpers.ts";
+import { about, allValidThrough, fullName, NO_OPEN_ID, nameFields } from "./call-helpers.ts";
 import type { Caller } from "./caller.ts";
 import * as calls from "./calls.ts";
 import { EXPECTED_KEY, EXPECTED_VALUE, KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
@@ -13,9 +14,6 @@ interface Claim {
   /** 0 for none. */
   writeId: bigint;
 }
-
-const LAST_REPLAYED = "repl.last.id";
-const HIGHEST_ID = 2n ** 63n - 1n;
 
 /** Hive has no call for the claim alone, so the object is read and altered. */
 export async function setAccuracy(
@@ -40,8 +38,8 @@ async function claimOnTable(pool: Caller, name: TableName, stored: Table, claim:
   if (holds(stored, claim)) return;
   const properties = new Map(KEEP_STATISTICS.properties);
   // What was read must not overwrite the work of an applier that has taken over since.
-  const replayed = stored.parameters?.get(LAST_REPLAYED);
-  if (replayed) properties.set(EXPECTED_KEY, LAST_REPLAYED).set(EXPECTED_VALUE, replayed);
+  const replayed = stored.parameters?.get(LAST_ID);
+  if (replayed) properties.set(EXPECTED_KEY, LAST_ID).set(EXPECTED_VALUE, replayed);
   const table = withClaim(portableTable(stored), claim);
   const request = { ...nameFields(name), table, context: { properties }, ...stamp(name, claim), ...PROCESSOR };
   await pool.write(calls.alterTable, { request }, about(name));
@@ -72,5 +70,5 @@ function withClaim<Described extends Table | Partition>(object: Described, { acc
 
 /** The server drops the claim unless the writer can see the write id that it replaces, so this list shows them all. */
 function stamp(name: TableName, { writeId }: Claim): { writeId?: bigint; validWriteIds?: string } {
-  return writeId > 0n ? { writeId, validWriteIds: `${fullName(name)}:${HIGHEST_ID}:${HIGHEST_ID}::` } : {};
+  return writeId > 0n ? { writeId, validWriteIds: allValidThrough(fullName(name), NO_OPEN_ID) } : {};
 }

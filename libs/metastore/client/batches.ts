@@ -2,7 +2,7 @@ import { MetastoreError } from "../metastore.ts";
 import { isException, MESSAGE_TOO_LARGE } from "./failures.ts";
 
 /** The default of `hive.metastore.batch.retrieve.max`, which Hive's own clients keep to. */
-export const BATCH_SIZE = 300;
+const BATCH_SIZE = 300;
 
 /**
  * One call after another, so that a huge table takes one connection and not the pool. A batch that is too large,

@@ -1,7 +1,10 @@
 import type { WriteIds } from "../metastore.ts";
 import type { TableName } from "../objects.ts";
 import { NO_SUCH_OBJECT, UNKNOWN_DATABASE } from "./calls.ts";
-import { isException } from "./failures.ts";
+import { isException, isUnknownMethod } from "./failures.ts";
+
+/** How Hive writes "none is open" in a list of ids. */
+export const NO_OPEN_ID = 2n ** 63n - 1n;
 
 export function fullName(name: TableName): string {
   return `${name.database}.${name.table}`;
@@ -22,6 +25,21 @@ export async function unlessMissing<Result>(call: Promise<Result>): Promise<Resu
     if (isException(error, NO_SUCH_OBJECT, UNKNOWN_DATABASE)) return undefined;
     throw error;
   }
+}
+
+/** Undefined if the server is too old to have the method. */
+export async function unlessUnknown<Result>(call: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (isUnknownMethod(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Hive's text for a list of a table's write ids in which all up to `highest` have committed. */
+export function allValidThrough(table: string, highest: bigint): string {
+  return `${table}:${highest}:${NO_OPEN_ID}::`;
 }
 
 /** `abortedBits` is a Java BitSet over the positions in `invalid`: low bit first, without trailing zero bytes. */

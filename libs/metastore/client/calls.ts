@@ -32,6 +32,7 @@ export const OPEN_TRANSACTION_STATE = 3;
 
 export const context = struct("EnvironmentContext", { properties: required(1, parameters) });
 const clientCapabilities = struct("ClientCapabilities", { values: required(1, list(i32)) });
+export const tableArguments = { dbName: required(1, string), tableName: required(2, string) };
 export const unread = struct("Response", {});
 
 /** Most methods take one struct, as their first argument. */
@@ -45,6 +46,8 @@ export function request<Members extends Fields>(
 // The server
 
 export const setUser = method("set_ugi", { user: required(1, string), groups: required(2, strings) }, strings, [META]);
+
+export const getVersion = method("getVersion", {}, string);
 
 export const getIdentity = method("get_metastore_db_uuid", {}, string, [META]);
 
@@ -124,8 +127,7 @@ export const getTableNames = method("get_all_tables", { dbName: required(1, stri
 export const getTable = method(
   "get_table_req",
   request("GetTableRequest", {
-    dbName: required(1, string),
-    tableName: required(2, string),
+    ...tableArguments,
     capabilities: required(3, clientCapabilities),
     processorCapabilities: required(8, strings),
   }),
@@ -181,8 +183,7 @@ export const alterTable = method(
 export const dropTable = method(
   "drop_table_with_environment_context",
   {
-    dbName: required(1, string),
-    tableName: required(2, string),
+    ...tableArguments,
     deleteData: required(3, bool),
     context: required(4, context),
   },
@@ -194,7 +195,7 @@ export const dropTable = method(
 
 export const getPartitionNames = method(
   "get_partition_names",
-  { dbName: required(1, string), tableName: required(2, string), limit: required(3, i16) },
+  { ...tableArguments, limit: required(3, i16) },
   strings,
   [NO_SUCH_OBJECT, META],
 );
@@ -202,8 +203,7 @@ export const getPartitionNames = method(
 export const getPartitions = method(
   "get_partitions_by_names_req",
   request("GetPartitionsByNamesRequest", {
-    dbName: required(1, string),
-    tableName: required(2, string),
+    ...tableArguments,
     names: required(3, strings),
     processorCapabilities: required(5, strings),
   }),
@@ -214,8 +214,7 @@ export const getPartitions = method(
 export const addPartitions = method(
   "add_partitions_req",
   request("AddPartitionsRequest", {
-    dbName: required(1, string),
-    tableName: required(2, string),
+    ...tableArguments,
     partitions: required(3, list(partitionStruct)),
     ifNotExists: required(4, bool),
     needResult: required(5, bool),
@@ -255,8 +254,7 @@ export const renamePartition = method(
 export const dropPartitions = method(
   "drop_partitions_req",
   request("DropPartitionsRequest", {
-    dbName: required(1, string),
-    tableName: required(2, string),
+    ...tableArguments,
     partitions: required(3, struct("RequestPartsSpec", { names: required(1, strings) })),
     deleteData: required(4, bool),
     ifExists: required(5, bool),
@@ -283,7 +281,7 @@ export const getWriteIds = method(
 
 export const getHighestWriteId = method(
   "get_max_allocated_table_write_id",
-  request("MaxAllocatedTableWriteIdRequest", { dbName: required(1, string), tableName: required(2, string) }),
+  request("MaxAllocatedTableWriteIdRequest", tableArguments),
   struct("MaxAllocatedTableWriteIdResponse", { writeId: required(1, i64) }),
   [META],
 );
@@ -373,8 +371,7 @@ const allocations = list(struct("TxnToWriteId", { transaction: required(1, i64),
 export const allocateWriteIds = method(
   "allocate_table_write_ids",
   request("AllocateTableWriteIdsRequest", {
-    dbName: required(1, string),
-    tableName: required(2, string),
+    ...tableArguments,
     replPolicy: required(4, string),
     allocations: required(5, allocations),
   }),

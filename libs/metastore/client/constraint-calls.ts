@@ -1,13 +1,11 @@
 import { list, required, string, struct, type Type } from "../../thrift/descriptors.ts";
 import { method } from "../../thrift/messages.ts";
 import { type ConstraintKind, type ConstraintRow, constraintRows, constraintsStruct } from "../constraints.ts";
-import { META, NO_SUCH_OBJECT, request } from "./calls.ts";
-
-const named = { dbName: required(1, string), tableName: required(2, string) };
+import { META, NO_SUCH_OBJECT, request, tableArguments } from "./calls.ts";
 
 export const getConstraints = method(
   "get_all_table_constraints",
-  request("AllTableConstraintsRequest", { ...named, catalog: required(3, string) }),
+  request("AllTableConstraintsRequest", { ...tableArguments, catalog: required(3, string) }),
   struct("AllTableConstraintsResponse", { constraints: required(1, constraintsStruct) }),
   [META, NO_SUCH_OBJECT],
 );
@@ -28,7 +26,11 @@ export const addConstraints = {
 
 export const dropConstraint = method(
   "drop_constraint",
-  request("DropConstraintRequest", { ...named, constraintName: required(3, string), catalog: required(4, string) }),
+  request("DropConstraintRequest", {
+    ...tableArguments,
+    constraintName: required(3, string),
+    catalog: required(4, string),
+  }),
   undefined,
   [NO_SUCH_OBJECT, META],
 );

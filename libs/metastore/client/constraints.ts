@@ -1,3 +1,4 @@
+import { APPLICATION_EXCEPTION } from "../../thrift/messages.ts";
 import {
   CONSTRAINT_KINDS,
   type ConstraintRow,
@@ -37,7 +38,7 @@ export async function dropConstraint(pool: Caller, name: TableName, constraintNa
     await unlessMissing(pool.write(calls.dropConstraint, { request }, about(name)));
   } catch (error) {
     // The server gives no reason when the constraint is missing. Looking first would miss a hidden foreign key.
-    if (!isException(error, "TApplicationException")) throw error;
+    if (!isException(error, APPLICATION_EXCEPTION)) throw error;
     if (constraintNames(await readConstraints(pool, name)).includes(constraintName.toLowerCase())) throw error;
   }
 }

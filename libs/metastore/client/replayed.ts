@@ -1,8 +1,8 @@
 import { map, optional, required, string, struct } from "../../thrift/descriptors.ts";
 import { method } from "../../thrift/messages.ts";
+import { unlessUnknown } from "./call-helpers.ts";
 import type { RawCaller } from "./caller.ts";
 import { META } from "./calls.ts";
-import { isUnknownMethod } from "./failures.ts";
 
 const getReplayedTransactions = method(
   "get_replayed_txns_for_policy",
@@ -12,11 +12,6 @@ const getReplayedTransactions = method(
 );
 
 export async function readReplayedTransactions(pool: RawCaller, scope: string): Promise<bigint[] | undefined> {
-  try {
-    const { targetsBySource } = await pool.read(getReplayedTransactions, { scope }, { subject: scope });
-    return [...(targetsBySource?.keys() ?? [])].map(BigInt);
-  } catch (error) {
-    if (isUnknownMethod(error)) return undefined;
-    throw error;
-  }
+  const result = await unlessUnknown(pool.read(getReplayedTransactions, { scope }, { subject: scope }));
+  return result && [...(result.targetsBySource?.keys() ?? [])].map(BigInt);
 }

@@ -2,18 +2,17 @@ import { bool, i64, list, map, optional, required, string, struct } from "../../
 import { method } from "../../thrift/messages.ts";
 import { columnStatisticsStruct } from "../statistics.ts";
 import { strings } from "../structs.ts";
-import { INVALID_OBJECT, META, NO_SUCH_OBJECT, request, unread } from "./calls.ts";
+import { INVALID_OBJECT, META, NO_SUCH_OBJECT, request, tableArguments, unread } from "./calls.ts";
 
 /** Each engine has statistics of its own. */
 export const ENGINE = "hive";
 const INVALID_INPUT = "InvalidInputException";
 
 const statistics = list(columnStatisticsStruct);
-const named = { dbName: required(1, string), tableName: required(2, string) };
 
 export const getTableStatistics = method(
   "get_table_statistics_req",
-  request("TableStatsRequest", { ...named, columns: required(3, strings), engine: required(6, string) }),
+  request("TableStatsRequest", { ...tableArguments, columns: required(3, strings), engine: required(6, string) }),
   struct("TableStatsResult", { statistics: required(1, statistics) }),
   [NO_SUCH_OBJECT, META],
 );
@@ -21,7 +20,7 @@ export const getTableStatistics = method(
 export const getPartitionStatistics = method(
   "get_partitions_statistics_req",
   request("PartitionsStatsRequest", {
-    ...named,
+    ...tableArguments,
     columns: required(3, strings),
     partitionNames: required(4, strings),
     engine: required(7, string),
@@ -66,14 +65,14 @@ const DELETE_EXCEPTIONS = [NO_SUCH_OBJECT, META, INVALID_OBJECT, INVALID_INPUT];
 
 export const deleteTableStatistics = method(
   "delete_table_column_statistics",
-  { ...named, column: required(3, string), engine: required(4, string) },
+  { ...tableArguments, column: required(3, string), engine: required(4, string) },
   bool,
   DELETE_EXCEPTIONS,
 );
 
 export const deletePartitionStatistics = method(
   "delete_partition_column_statistics",
-  { ...named, partitionName: required(3, string), column: required(4, string), engine: required(5, string) },
+  { ...tableArguments, partitionName: required(3, string), column: required(4, string), engine: required(5, string) },
   bool,
   DELETE_EXCEPTIONS,
 );

@@ -1,5 +1,6 @@
 // Puts together the transport that a metastore's config asks for. Nothing is negotiated, so nothing can be talked down.
 import { userInfo } from "node:os";
+import { HIGHEST_PORT } from "../../config/addresses.ts";
 import type { MetastoreConfig } from "../../config/config.ts";
 import { UsageError } from "../../errors/errors.ts";
 import { kerberosLogin } from "../../security/kerberos.ts";
@@ -7,21 +8,17 @@ import { gssapiMechanism, plainMechanism, USE_TLS_INSTEAD } from "../../security
 import { tlsOptions } from "../../security/tls.ts";
 import { compactTransport } from "../../thrift/compact-transport.ts";
 import { type Connection, TimeoutError } from "../../thrift/connection.ts";
-import { string } from "../../thrift/descriptors.ts";
 import { framedTransport } from "../../thrift/framed-transport.ts";
 import { httpTransport } from "../../thrift/http-transport.ts";
-import { method, RemoteException } from "../../thrift/messages.ts";
+import { RemoteException } from "../../thrift/messages.ts";
 import { saslTransport } from "../../thrift/sasl-transport.ts";
 import { tcpTransport } from "../../thrift/tcp-transport.ts";
 import { type OpenTransport, UnansweredGreetingError } from "../../thrift/transport.ts";
-import { setUser } from "./calls.ts";
+import { getVersion, setUser } from "./calls.ts";
 
 const DEFAULT_PORT = 9083;
-const MAX_PORT = 65_535;
 const THRIFT_URI = /^thrift:\/\/(?:\[([0-9a-f:.]+)\]|([^\s:/,[\]]+))(?::(\d+))?\/?$/i;
 const LONGEST_GREETING_MS = 15_000;
-
-const getVersion = method("getVersion", {}, string);
 
 export interface Server {
   uri: string;
@@ -39,7 +36,7 @@ function socketServer(uri: string, config: MetastoreConfig, label: string): Omit
   const [, address, name, digits] = THRIFT_URI.exec(uri) ?? [];
   const host = address ?? name;
   const port = Number(digits ?? DEFAULT_PORT);
-  if (host === undefined || port < 1 || port > MAX_PORT) throw badAddress(uri, label);
+  if (host === undefined || port < 1 || port > HIGHEST_PORT) throw badAddress(uri, label);
 
   const { tls, authentication, isFramed, user } = config;
   // Shorter than the limit on opening as a whole, which could not say where it stuck.

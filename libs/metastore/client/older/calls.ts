@@ -12,6 +12,7 @@ import {
   NO_SUCH_TRANSACTION,
   request,
   TRANSACTION_ABORTED,
+  tableArguments,
   tableWriteIds,
   transactionList,
   unread,
@@ -20,7 +21,6 @@ import { SET_EXCEPTIONS, statisticsSet } from "../statistics-calls.ts";
 
 // What Skep calls on Hive 2.3 and 3.1 in place of the methods that they lack.
 
-const named = { dbName: required(1, string), tableName: required(2, string) };
 const ALTER_EXCEPTIONS = [INVALID_OPERATION, META];
 
 export const listPrivileges = method(
@@ -52,28 +52,28 @@ export const createTable = method(
 
 export const alterTable = method(
   "alter_table_with_environment_context",
-  { ...named, table: required(3, tableStruct), context: required(4, context) },
+  { ...tableArguments, table: required(3, tableStruct), context: required(4, context) },
   undefined,
   ALTER_EXCEPTIONS,
 );
 
 export const getPartitions = method(
   "get_partitions_by_names",
-  { ...named, names: required(3, strings) },
+  { ...tableArguments, names: required(3, strings) },
   list(partitionStruct),
   [META, NO_SUCH_OBJECT],
 );
 
 export const alterPartitions = method(
   "alter_partitions_with_environment_context",
-  { ...named, partitions: required(3, list(partitionStruct)), context: required(4, context) },
+  { ...tableArguments, partitions: required(3, list(partitionStruct)), context: required(4, context) },
   undefined,
   ALTER_EXCEPTIONS,
 );
 
 export const renamePartition = method(
   "rename_partition",
-  { ...named, values: required(3, strings), partition: required(4, partitionStruct) },
+  { ...tableArguments, values: required(3, strings), partition: required(4, partitionStruct) },
   undefined,
   ALTER_EXCEPTIONS,
 );

@@ -1,10 +1,10 @@
 import { MetastoreError } from "../../metastore.ts";
-import { splitInvalid } from "../call-helpers.ts";
+import { allValidThrough, splitInvalid } from "../call-helpers.ts";
 import * as calls from "../calls.ts";
 import { isException, unexpectedAnswer } from "../failures.ts";
 import { AGENT } from "../write-options.ts";
 import * as older from "./calls.ts";
-import { allWriteIds, NO_OPEN_ID } from "./transactions.ts";
+import { allWriteIds } from "./transactions.ts";
 import { type OlderServer, type Translation, translate } from "./translation.ts";
 
 // Replays on Hive 3, which gives out write ids only in turn and never forgets an abort when asked.
@@ -67,7 +67,7 @@ export const REPLAY_TRANSLATIONS: Translation[] = [
       const { highest, invalid: known } = await allWriteIds(server, fullName);
       if (highest === 0n && writeId > 1n) {
         // Only a table that has had no write id can be given a start.
-        const validWriteIds = `${fullName}:${writeId - 1n}:${NO_OPEN_ID}::`;
+        const validWriteIds = allValidThrough(fullName, writeId - 1n);
         await server.write(older.seedWriteIds, { request: { validWriteIds, ...OWNER, dbName, tableName } });
       } else if (writeId !== highest + 1n && !known.includes(writeId)) {
         const problem = `Hive 3 gives out write ids only in turn, and ${writeId} does not follow ${highest} on ${fullName}.`;

@@ -1,6 +1,6 @@
 import type { ValueOf } from "../../../thrift/descriptors.ts";
 import { MetastoreError } from "../../metastore.ts";
-import { splitInvalid } from "../call-helpers.ts";
+import { NO_OPEN_ID, splitInvalid } from "../call-helpers.ts";
 import * as calls from "../calls.ts";
 import { unexpectedAnswer } from "../failures.ts";
 import * as older from "./calls.ts";
@@ -11,8 +11,6 @@ import { type OlderServer, type Translation, translate } from "./translation.ts"
 type IdList = ValueOf<typeof calls.transactionList>;
 
 const NONE: IdList = { highest: 0n, invalid: [], abortedBits: Buffer.alloc(0) };
-/** How Hive writes "none is open" in a list of ids. */
-export const NO_OPEN_ID = 2n ** 63n - 1n;
 
 function transactionsOf(server: OlderServer): Promise<IdList> {
   return server.generation === 2 ? Promise.resolve(NONE) : server.read(older.getTransactions, {});
