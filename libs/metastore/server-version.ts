@@ -1,11 +1,8 @@
 import type { MetastoreConfig } from "../config/config.ts";
-import { string } from "../thrift/descriptors.ts";
-import { method } from "../thrift/messages.ts";
-import { getIdentity } from "./client/calls.ts";
-import { isUnknownMethod } from "./client/failures.ts";
+import { unlessUnknown } from "./client/call-helpers.ts";
+import { getVersion } from "./client/calls.ts";
+import { VersionedCaller } from "./client/older/versioned-caller.ts";
 import { Pool } from "./client/pool.ts";
-
-const getVersion = method("getVersion", {}, string, []);
 
 export interface ServerVersion {
   generation: number;
@@ -13,20 +10,16 @@ export interface ServerVersion {
   name: string;
 }
 
-/** Before 4, what a server calls its version is not Hive's, so the generation is told by a method that 3 added. */
+/** Before 4, what a server calls its version is not Hive's, so it is taken for what the client takes it for. */
 export async function serverVersion(config: MetastoreConfig, label: string): Promise<ServerVersion> {
-  const pool = new Pool(config, label);
-  const unlessUnknown = (error: unknown): undefined => {
-    if (isUnknownMethod(error)) return undefined;
-    throw error;
-  };
+  const caller = new VersionedCaller(new Pool(config, label));
   try {
-    const [name = ""] = /^\d+\.[\w.-]{1,40}/.exec((await pool.read(getVersion, {}).catch(unlessUnknown)) ?? "") ?? [];
+    const [name = ""] = /^\d+\.[\w.-]{1,40}/.exec((await unlessUnknown(caller.read(getVersion, {}))) ?? "") ?? [];
     const major = Number.parseInt(name, 10);
     if (major >= 4) return { generation: major, name };
-    const generation = (await pool.read(getIdentity, {}).catch(unlessUnknown)) === undefined ? 2 : 3;
+    const generation = await caller.generation();
     return { generation, name: `${generation}.x` };
   } finally {
-    pool.close();
+    caller.close();
   }
 }

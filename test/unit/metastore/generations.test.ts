@@ -2,6 +2,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import * as calls from "../../../libs/metastore/client/calls.ts";
 import * as older from "../../../libs/metastore/client/older/calls.ts";
 import type { Generation, MetastoreReader } from "../../../libs/metastore/metastore.ts";
+import { serverVersion } from "../../../libs/metastore/server-version.ts";
 import { checkVersions } from "../../../libs/metastore/versions.ts";
 import { clientOf, type MockCall, mockServer } from "./mock-server.ts";
 
@@ -9,10 +10,11 @@ const WAREHOUSE = "hdfs://nameservice1/user/hive/warehouse";
 
 /** A server whose version, and whose facts, a test can change under the client. */
 async function serve(generation: Generation) {
-  const facts = { generation, grantedAt: [1_500_000_000], warehouse: WAREHOUSE };
+  const facts = { generation, version: "3.0", grantedAt: [1_500_000_000], warehouse: WAREHOUSE };
   const answers: Record<string, [since: number, (call: MockCall) => void]> = {
     [calls.getHighestWriteId.name]: [4, (call) => call.reply(calls.getHighestWriteId, { writeId: 0n })],
     [calls.getDatabase.name]: [4, (call) => call.reply(calls.getDatabase, { name: "untranslated" })],
+    [calls.getVersion.name]: [2, (call) => call.reply(calls.getVersion, facts.version)],
     [calls.getIdentity.name]: [3, (call) => call.reply(calls.getIdentity, "uuid")],
     [older.getDatabase.name]: [
       2,
@@ -32,12 +34,24 @@ async function serve(generation: Generation) {
     if (since <= facts.generation) answer?.(call);
     else call.crash(`Invalid method name: '${call.header.name}'`);
   });
-  return { facts, client: clientOf([uri]) };
+  return { facts, uri, client: clientOf([uri]) };
 }
 
 describe("a metastore's generation", () => {
   it.each([2, 3, 4] as const)("is found by the methods that it knows: %i", async (generation) => {
     expect(await (await serve(generation)).client.generation()).toBe(generation);
+  });
+
+  it.each([
+    [2, "3.0", "2.x"],
+    [3, "3.0", "3.x"],
+    [4, "3.1.3000", "4.x"],
+    [4, "4.2.0", "4.2.0"],
+  ] as const)("is %i to the doctor too, when it calls itself %s", async (generation, version, name) => {
+    const { facts, uri } = await serve(generation);
+    facts.version = version;
+    const config = { uris: [uri], timeoutMs: 15_000, connections: 1 };
+    expect(await serverVersion(config, "source.metastore")).toEqual({ generation, name });
   });
 
   it("follows an upgrade in place, though the older calls still work", async () => {
