@@ -1,5 +1,4 @@
-import type { HdfsInfo, S3Info, SandboxInfo } from "./info.ts";
-import type { KerberosInfo } from "./kerberos-info.ts";
+import type { HdfsInfo, KerberosInfo, S3Info, SandboxInfo } from "./info.ts";
 
 interface MetastoreEntry {
   metastore: string;

@@ -1,5 +1,3 @@
-import type { KerberosInfo } from "./kerberos-info.ts";
-
 export type Side = "source" | "target";
 
 export const SIDES: readonly Side[] = ["source", "target"];
@@ -75,6 +73,17 @@ export interface S3Info {
   secretAccessKey: string;
   /** Each side's bucket, as `s3a://source`. A table lies there only if its location, or its database's, says so. */
   roots: Record<Side, string>;
+}
+
+/** What a client needs in order to use a sandbox that has Kerberos. The paths are absolute. */
+export interface KerberosInfo {
+  krb5Conf: string;
+  /** Skep's. Its tickets last two minutes. */
+  principal: string;
+  keytab: string;
+  metastorePrincipal: string;
+  /** WebHDFS's self-signed certificate, as PEM. */
+  caFile: string;
 }
 
 export function forBothSides<Value>(valueFor: (side: Side) => Value): Record<Side, Value> {

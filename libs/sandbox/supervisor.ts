@@ -28,6 +28,12 @@ export interface Command {
   timeoutMs?: number;
 }
 
+/** For a command's `env`: leaves out this process's variables whose names start so. */
+export function withoutVariables(prefix: string): NodeJS.ProcessEnv {
+  const names = Object.keys(process.env).filter((name) => name.startsWith(prefix));
+  return Object.fromEntries(names.map((name) => [name, undefined]));
+}
+
 interface Child {
   process: ChildProcess;
   record?: ProcessRecord;

@@ -2,14 +2,14 @@
 // killed. It starts that HDFS from the sandbox's jars.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort, isListening, LOOPBACK } from "../../libs/sandbox/ports.ts";
-import { HDFS_CLIENT_SETTINGS } from "../../libs/sandbox/servers/hdfs.ts";
-import { asHadoopXml, javaCommand, type Settings } from "../../libs/sandbox/servers/jvm.ts";
+import { DATA_NODE, HDFS_CLIENT_SETTINGS, NAME_NODE, prepareHdfsHome } from "../../libs/sandbox/servers/hdfs.ts";
+import { javaCommand, type Settings } from "../../libs/sandbox/servers/jvm.ts";
 import { type Command, Supervisor } from "../../libs/sandbox/supervisor.ts";
 import { fetchHive } from "../../libs/sandbox/tools/jars.ts";
 import { findJava } from "../../libs/sandbox/tools/programs.ts";
@@ -17,8 +17,6 @@ import { hasFault } from "../../libs/storage/storage.ts";
 import { WebHdfsStorage } from "../../libs/storage/webhdfs/webhdfs-storage.ts";
 
 const ROOT = "hdfs://pair";
-const NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode";
-const DATA_NODE = "org.apache.hadoop.hdfs.server.datanode.DataNode";
 const ADMIN = "org.apache.hadoop.hdfs.tools.DFSHAAdmin";
 const BLOCK_BYTES = 1024 * 1024;
 const ROUNDS_PER_PHASE = 10;
@@ -61,11 +59,8 @@ for (const { id, port, webPort } of [one, two]) {
 
 async function command(name: string, ...main: string[]): Promise<Command> {
   const home = join(directory, name);
-  for (const page of ["hdfs", "datanode", "static"]) await mkdir(join(home, "webapps", page), { recursive: true });
   const own = { "hadoop.tmp.dir": join(home, "data"), ...(main[0] === NAME_NODE && { "dfs.ha.namenode.id": name }) };
-  for (const file of ["core-site.xml", "hdfs-site.xml"]) {
-    await writeFile(join(home, file), asHadoopXml({ ...settings, ...own }));
-  }
+  await prepareHdfsHome(home, { ...settings, ...own });
   return javaCommand({ name, runtime, home, heapMegabytes: 512, main });
 }
 

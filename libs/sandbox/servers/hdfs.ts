@@ -9,8 +9,8 @@ import type { Context } from "./context.ts";
 import { asHadoopXml, javaCommand, type Settings } from "./jvm.ts";
 import { HADOOP_USER, type Security } from "./security.ts";
 
-const NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode";
-const DATA_NODE = "org.apache.hadoop.hdfs.server.datanode.DataNode";
+export const NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode";
+export const DATA_NODE = "org.apache.hadoop.hdfs.server.datanode.DataNode";
 const PROBE_TIMEOUT_MS = 10_000;
 
 /** For everything that writes to this HDFS, including the data node, which does so for WebHDFS. */
@@ -37,7 +37,7 @@ export async function startHdfs(
     user: security ? HADOOP_USER : userInfo().username,
   };
 
-  const settings = asHadoopXml({
+  await prepareHdfsHome(home, {
     ...HDFS_CLIENT_SETTINGS,
     ...security?.hadoopSettings,
     "fs.defaultFS": info.uri,
@@ -51,9 +51,6 @@ export async function startHdfs(
     "ipc.client.connect.retry.interval": 200,
     "ipc.client.connect.max.retries": 600,
   });
-  for (const file of ["core-site.xml", "hdfs-site.xml"]) await writeFile(join(home, file), settings);
-  // The web servers insist on finding their pages, which the jars do not hold.
-  for (const name of ["hdfs", "datanode", "static"]) await mkdir(join(home, "webapps", name), { recursive: true });
 
   const command = (name: string, ...main: string[]): Command =>
     javaCommand({ name, runtime, home, heapMegabytes: 768, main });
@@ -63,6 +60,13 @@ export async function startHdfs(
     supervisor.serve(command("datanode", DATA_NODE), () => (security ? hasJoined(home) : canPlaceFile(info))),
   ]);
   return info;
+}
+
+/** Puts into a directory what a name node or a data node looks for on its class path. */
+export async function prepareHdfsHome(home: string, settings: Settings): Promise<void> {
+  // The web servers insist on finding their pages, which the jars do not hold.
+  for (const name of ["hdfs", "datanode", "static"]) await mkdir(join(home, "webapps", name), { recursive: true });
+  for (const file of ["core-site.xml", "hdfs-site.xml"]) await writeFile(join(home, file), asHadoopXml(settings));
 }
 
 /** With Kerberos nothing answers without a login. A data node makes this directory just before it registers. */

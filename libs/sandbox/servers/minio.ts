@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { forBothSides, type S3Info, SIDES } from "../info.ts";
 import { freePort, LOOPBACK } from "../ports.ts";
+import { withoutVariables } from "../supervisor.ts";
 import type { Context } from "./context.ts";
 import type { Settings } from "./jvm.ts";
 
@@ -17,14 +18,13 @@ export async function startMinio({ directory, supervisor }: Context, program: st
   for (const side of SIDES) await mkdir(join(home, "data", side), { recursive: true });
   const address = `${LOOPBACK}:${await freePort()}`;
   const endpoint = `http://${address}`;
-  const inherited = Object.keys(process.env).filter((name) => name.startsWith("MINIO_"));
   await supervisor.serve(
     {
       name: "minio",
       argv: [program, "server", "--address", address, "--certs-dir", join(home, "certificates"), join(home, "data")],
       cwd: home,
       env: {
-        ...Object.fromEntries(inherited.map((name) => [name, undefined])),
+        ...withoutVariables("MINIO_"),
         MINIO_ROOT_USER: KEYS.accessKeyId,
         MINIO_ROOT_PASSWORD: KEYS.secretAccessKey,
         MINIO_UPDATE: "off",

@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { forBothSides, type Side } from "../info.ts";
 import { freePort, LOOPBACK } from "../ports.ts";
-import type { Command } from "../supervisor.ts";
+import { type Command, withoutVariables } from "../supervisor.ts";
 import type { HiveRuntime } from "../tools/jars.ts";
 import type { Context, Database } from "./context.ts";
 import { placePostgres } from "./postgres-account.ts";
@@ -21,13 +21,12 @@ export async function startPostgres(
   const place = await placePostgres(context, programs);
   const port = await freePort();
   const data = join(place.home, "data");
-  // PGHOSTADDR, PGSERVICE and their like could send psql to some other server.
-  const inherited = Object.keys(process.env).filter((name) => name.startsWith("PG"));
   const command = (program: string, ...options: string[]): Command => ({
     name: program,
     argv: [join(place.programs, program), ...options],
     cwd: place.home,
-    env: { ...Object.fromEntries(inherited.map((name) => [name, undefined])), LC_ALL: "C" },
+    // PGHOSTADDR, PGSERVICE and their like could send psql to some other server.
+    env: { ...withoutVariables("PG"), LC_ALL: "C" },
     account: place.account,
     // After SIGKILL its shared memory would stay allocated.
     stopSignal: "QUIT",

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { KerberosInfo } from "../kerberos-info.ts";
+import type { KerberosInfo } from "../info.ts";
 import type { JavaRuntime } from "../tools/jars.ts";
 import { type Certificate, makeCertificate } from "./certificate.ts";
 import type { Context } from "./context.ts";
