@@ -17,7 +17,7 @@ export const KINDS = {
 } as const;
 
 export const DIGEST_BYTES = 20;
-export const NUMBER_BYTES = 6;
+const NUMBER_BYTES = 6;
 
 /**
  * Stands for a name in a key, since LMDB takes keys of only 1,978 bytes. It digests UTF-16, because UTF-8 would

@@ -14,7 +14,7 @@ const LAYOUTS: Record<LogTopic | QueueTopic, { id: number; retentionMs: number }
   "bulk-copy-tasks": { id: 5, retentionMs: 24 * HOUR_MS },
 };
 
-export const MAX_TOPIC_BYTES = 1024 ** 3;
+const MAX_TOPIC_BYTES = 1024 ** 3;
 /** About what a record's key, checksum and place in a page take. */
 const RECORD_OVERHEAD_BYTES = 64;
 /** For each append, beyond as many as it adds. It keeps a write short when much has expired at once. */

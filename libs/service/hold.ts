@@ -1,17 +1,17 @@
 import { cancellation, pause, untilAborted } from "../async/signals.ts";
 import type { Policy } from "../config/config.ts";
 import { type Hold, leases, policyState } from "../state/layout.ts";
-import type { Dependencies } from "./dependencies.ts";
-import { type Lease, runWithLease, withLease } from "./lease.ts";
+import { type Lease, type LeaseNeeds, runWithLease, withLease } from "./lease.ts";
 
 const POLL_MS = 1_000;
 
 /**
- * As `runWithLease`, but only while the policy has no hold and runs in this direction. Under one, the work is stopped as by a signal and the lease
- * is given up, so whoever set the hold and then finds the lease free knows that the work has ended.
+ * As `runWithLease`, but only while the policy has no hold and runs in this direction. Under one, the work is stopped
+ * as by a signal and the lease is given up, so whoever set the hold and then finds the lease free knows that the work
+ * has ended.
  */
 export async function runUnlessHeld(
-  needs: Pick<Dependencies, "config" | "clock" | "log" | "state">,
+  needs: LeaseNeeds,
   policy: Policy,
   name: string,
   stop: AbortSignal,
@@ -43,7 +43,7 @@ export async function runUnlessHeld(
 
 /** Sets a hold, waits for the policy's services to stand still, and runs `work` in their place. The hold stays. */
 export async function underHold<Result>(
-  needs: Pick<Dependencies, "config" | "clock" | "log" | "state">,
+  needs: LeaseNeeds,
   policy: string,
   kind: Hold["kind"],
   work: (lease: Lease) => Promise<Result>,

@@ -22,7 +22,7 @@ export interface Lease {
   report(trouble: string | undefined): void;
 }
 
-type Needs = Pick<Dependencies, "config" | "clock" | "log" | "state">;
+export type LeaseNeeds = Pick<Dependencies, "config" | "clock" | "log" | "state">;
 
 export async function checkStateVersion(state: State): Promise<void> {
   const version = (await stateVersion(state).get()) ?? STATE_VERSION;
@@ -34,7 +34,7 @@ export async function checkStateVersion(state: State): Promise<void> {
 }
 
 async function keep<Result>(
-  needs: Needs,
+  needs: LeaseNeeds,
   fence: Fence,
   since: number,
   work: (lease: Lease) => Promise<Result>,
@@ -97,7 +97,7 @@ async function keep<Result>(
  * started afresh from the state, so a failure needs no more care than a crash.
  */
 export async function runWithLease(
-  needs: Needs,
+  needs: LeaseNeeds,
   name: string,
   stop: AbortSignal,
   work: (lease: Lease) => Promise<void>,
@@ -121,7 +121,7 @@ export async function runWithLease(
 
 /** Waits for the lease, and runs `work` under it once. */
 export async function withLease<Result>(
-  needs: Needs,
+  needs: LeaseNeeds,
   name: string,
   work: (lease: Lease) => Promise<Result>,
 ): Promise<Result> {

@@ -1,4 +1,4 @@
-/** Whether the holder has the lease, and has it from this run of the server: see redis-continuity.ts. */
+/** Whether the holder has the lease, and has it from this run of the server: see continuity.ts. */
 const HOLDS = `
 local function holds(lease, grants, holder)
   return redis.call('GET', lease) == holder and redis.call('HGET', grants, lease) == holder
