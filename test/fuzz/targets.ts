@@ -1,5 +1,4 @@
 import { deepStrictEqual, ok } from "node:assert";
-import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { decodeNotification } from "../../libs/events/decode.ts";
@@ -17,6 +16,7 @@ import { decodeHeader, encodeMessage, MessageKind } from "../../libs/thrift/mess
 import { MessageScanner, type ScanLimits, type ScannedMessage } from "../../libs/thrift/scanner.ts";
 import { ProtocolError } from "../../libs/thrift/wire.ts";
 import type { Random } from "../support/random.ts";
+import { type Captured, capturedFrom } from "../unit/events/captured.ts";
 import { anySample, type Sample } from "../unit/thrift/arbitraries.ts";
 import { mutateBytes, mutateJsonValue, mutateText } from "./mutations.ts";
 
@@ -29,13 +29,7 @@ export interface Trial {
 
 export type Target = (random: Random) => Trial;
 
-type Captured = Notification & { message: string };
-
-const NOTIFICATIONS: Captured[] = Object.values(
-  JSON.parse(readFileSync(new URL("../fixtures/hive-4.2-notifications.json", import.meta.url), "utf8"), (key, value) =>
-    key === "eventId" ? BigInt(value) : value,
-  ),
-);
+const NOTIFICATIONS = Object.values(capturedFrom("4.2"));
 
 /** The catalog objects in those notifications, as Hive wrote them. */
 const JSON_OBJECTS = NOTIFICATIONS.flatMap(({ message }) => Object.entries(JSON.parse(message)))

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -7,14 +6,9 @@ import type { EventBody } from "../../../libs/events/event.ts";
 import { MAX_UNZIPPED_BYTES } from "../../../libs/events/message.ts";
 import type { Notification } from "../../../libs/metastore/metastore.ts";
 import { anyEdits, damaged, RUNS } from "../thrift/arbitraries.ts";
+import { type Captured, capturedFrom } from "./captured.ts";
 
-type Captured = Notification & { message: string };
-
-/** Logged by Hive 4.2.0, then unzipped, with hosts, paths and names replaced. */
-const FIXTURES: Record<string, Captured> = JSON.parse(
-  readFileSync(new URL("../../fixtures/hive-4.2-notifications.json", import.meta.url), "utf8"),
-  (key, value) => (key === "eventId" ? BigInt(value) : value),
-);
+const FIXTURES = capturedFrom("4.2");
 
 function fixture(name: string): Captured {
   const found = FIXTURES[name];

@@ -1,20 +1,15 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { decodeNotification } from "../../../libs/events/decode.ts";
-import type { Notification } from "../../../libs/metastore/metastore.ts";
 import { directoriesToList, effectsOf } from "../../../libs/rules/event-effects.ts";
 import { reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
 import { looksLikeTruncate } from "../../../services/dump-writer/stream/early-truncate.ts";
+import { capturedFrom } from "./captured.ts";
 
-/** Logged by Hive 2.3.10 and 3.1.3, with hosts and paths replaced. */
-function loggedBy(version: string) {
-  const text = readFileSync(new URL(`../../fixtures/hive-${version}-notifications.json`, import.meta.url), "utf8");
-  const fixtures: Record<string, Notification> = JSON.parse(text, (key, value) =>
-    key === "eventId" ? BigInt(value) : value,
-  );
+function loggedBy(version: "2.3" | "3.1") {
+  const fixtures = capturedFrom(version);
   return (name: string, edit = (message: string) => message) => {
     const found = fixtures[name] ?? expect.fail(`no fixture is named ${name}`);
-    return decodeNotification({ ...found, message: edit(found.message ?? "") }).body;
+    return decodeNotification({ ...found, message: edit(found.message) }).body;
   };
 }
 
