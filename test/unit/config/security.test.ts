@@ -7,6 +7,7 @@ import type { S3Config } from "../../../libs/config/config.ts";
 import { loadConfig } from "../../../libs/config/load-config.ts";
 import { UnavailableError } from "../../../libs/errors/errors.ts";
 import { createClient } from "../../../libs/storage/s3/client.ts";
+import { skipAhead } from "../fake-time.ts";
 import { sampleConfig } from "./samples.ts";
 
 const directory = mkdtempSync(join(tmpdir(), "skep-secrets-"));
@@ -100,6 +101,7 @@ storage: { s3a://lake: { endpoint: "http://127.0.0.1:1", accessKeyId: id, secret
     const key = async () => (await client.config.credentials()).secretAccessKey;
     expect(await key()).toBe("old");
     writeFileSync(join(directory, "key"), "new\n");
+    skipAhead(1100);
     await expect.poll(key, { timeout: 10_000 }).toBe("new");
   });
 

@@ -5,10 +5,12 @@ import { describe, expect, it, vi } from "vitest";
 import { UnavailableError, UsageError } from "../../../libs/errors/errors.ts";
 import * as calls from "../../../libs/metastore/client/calls.ts";
 import { MetastoreError } from "../../../libs/metastore/metastore.ts";
+import { holdTimeouts } from "../fake-time.ts";
 import { clientOf, type MockCall, mockServer, stoppedServer } from "./mock-server.ts";
 
 const answer = (call: MockCall): void => call.reply(calls.getIdentity, "id");
 const hangUp = (call: MockCall): void => void call.socket.destroy();
+const staySilent = (): void => void vi.advanceTimersByTime(1000);
 
 describe("connections to a metastore", () => {
   it("opens one at the first call and uses it again", async () => {
@@ -36,7 +38,12 @@ describe("connections to a metastore", () => {
   });
 
   it("times out a write without sending it again, and gives the next in the queue its own time", async () => {
-    const server = await mockServer((call, index) => index > 0 && answer(call));
+    holdTimeouts();
+    const server = await mockServer((call, index) => {
+      if (index === 0) return staySilent();
+      vi.advanceTimersByTime(999);
+      answer(call);
+    });
     const client = clientOf([server.uri], { connections: 1, timeoutMs: 1000 });
     const [write, read] = [client.dropDatabase("sales"), client.identity()];
     await expect(write).rejects.toThrow(
@@ -84,7 +91,8 @@ describe("connections to a metastore", () => {
   });
 
   it("takes a read to the next server when one accepts it and stays silent", async () => {
-    const [silent, working] = [await mockServer(() => {}), await mockServer(answer)];
+    holdTimeouts();
+    const [silent, working] = [await mockServer(staySilent), await mockServer(answer)];
     expect(await clientOf([silent.uri, working.uri], { timeoutMs: 1000 }).identity()).toBe("id");
   });
 
@@ -145,7 +153,7 @@ describe("connections to a metastore", () => {
   it("lets the process end while a connection is idle", async () => {
     const server = await mockServer(answer);
     const script = `
-      import { connectMetastore } from "./libs/metastore/thrift-metastore.ts";
+      import { connectMetastore } from "./libs/metastore/client/thrift-metastore.ts";
       const config = { uris: ["${server.uri}"], timeoutMs: 600000, connections: 1 };
       console.log(await connectMetastore(config, "source.metastore").identity());`;
     const options = ["--import", "tsx", "--input-type=module", "--eval", script];

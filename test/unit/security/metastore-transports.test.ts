@@ -13,6 +13,7 @@ import { toCompact } from "../../../libs/thrift/compact-encode.ts";
 import { withLength } from "../../../libs/thrift/framed-transport.ts";
 import { decodeHeader, encodeMessage, type Header, MessageKind } from "../../../libs/thrift/messages.ts";
 import { SaslStatus, saslMessage } from "../../../libs/thrift/sasl-transport.ts";
+import { holdTimeouts } from "../fake-time.ts";
 import { clientOf } from "../metastore/mock-server.ts";
 import { hex } from "../thrift/arbitraries.ts";
 import { listen, SERVER_KEYS, STRANGER_KEYS, TRUSTING } from "./support.ts";
@@ -115,7 +116,9 @@ describe("a metastore on a socket", () => {
     [{ tls: TRUSTING }, /uses no TLS: check source\.tls/],
     [{ isFramed: true }, /uses no frames: check source\.framed/],
   ])("that stays silent to %j is told apart from a slow one", async (config, message) => {
-    expect(await failureOf((await scripted([])).uris, { ...config, timeoutMs: 1000 })).toMatch(message);
+    holdTimeouts();
+    const address = await listen(createServer((socket) => socket.once("data", () => vi.advanceTimersByTime(500))));
+    expect(await failureOf([`thrift://${address}`], { ...config, timeoutMs: 1000 })).toMatch(message);
   });
 
   it.each<[Partial<MetastoreConfig>, Buffer, RegExp]>([

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { canCompute } from "../../../libs/storage/compute-checksum.ts";
 import { expectFault, readAll } from "../../contract/storage-helpers.ts";
+import { holdTimeouts } from "../fake-time.ts";
 import { describeObject, KEYS, listing, mockS3, refuse } from "./mock-s3.ts";
 
 const A = "s3a://bucket/a";
@@ -42,19 +42,28 @@ describe("a failure of S3", () => {
       {},
       { timeoutMs: 300 },
     );
-    await expectFault(storage.write(A, Buffer.from("x")), "unavailable");
-    await expectFault(storage.list(A), "unavailable");
-    await expectFault(readAll(storage.read(A)), "unavailable");
+    const calls = [storage.write(A, Buffer.from("x")), storage.list(A), readAll(storage.read(A))];
+    await Promise.all(calls.map((call) => expectFault(call, "unavailable")));
   });
 
   it("is not made up when the reader is slow", async () => {
+    holdTimeouts();
+    let finish = (): unknown => undefined;
     const { storage } = await mockS3(
-      (_, response) => describeObject(response, 2).write("a", () => setTimeout(() => response.end("b"), 50)),
+      (_, response) => {
+        finish = () => response.end("b");
+        describeObject(response, 2).write("a");
+        return true;
+      },
       {},
       { timeoutMs: 1000 },
     );
     let text = "";
-    for await (const chunk of storage.read(A)) text += await sleep(1100, chunk);
+    for await (const chunk of storage.read(A)) {
+      text += chunk;
+      vi.advanceTimersByTime(1100);
+      if (text === "a") finish();
+    }
     expect(text).toBe("ab");
   });
 

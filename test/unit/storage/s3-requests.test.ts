@@ -2,11 +2,11 @@ import { createHash } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MEBIBYTE } from "../../../libs/storage/s3/bucket.ts";
 import { cutIntoParts } from "../../../libs/storage/s3/copy.ts";
 import { expectFault, repeated } from "../../contract/storage-helpers.ts";
+import { skipAhead } from "../fake-time.ts";
 import { describeObject, KEYS, listing, mockS3, type Request, refuse } from "./mock-s3.ts";
 
 const [A, B] = ["s3a://bucket/a", "s3a://bucket/b"];
@@ -138,7 +138,7 @@ describe("credentials", () => {
       { roleArn: ROLE },
     );
     await storage.status(A);
-    await sleep(1100);
+    skipAhead(1100);
     await storage.status(A);
     await storage.status(A);
     const assuming = requests.filter(({ operation }) => operation === "AssumeRole");
@@ -163,7 +163,7 @@ describe("credentials", () => {
     const { storage, requests } = await mockS3(undefined, { keys: undefined, profile: "short" });
     vi.stubEnv("AWS_CONFIG_FILE", file).stubEnv("AWS_SHARED_CREDENTIALS_FILE", join(directory, "absent"));
     await storage.status(A);
-    await sleep(2100);
+    skipAhead(2100);
     await storage.status(A);
     const [first, second] = requests.map(signerOf);
     expect([first, second]).toEqual([expect.stringMatching(/^at-/), expect.stringMatching(/^at-/)]);
