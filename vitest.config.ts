@@ -14,12 +14,26 @@ const ALONE = [
   "end-to-end/transactions-sql",
 ].map((name) => `test/${name}.test.ts`);
 
+/** They wait out the time limits of real sockets, on timers of undici's that no test can advance. */
+const TIMEOUTS = ["webhdfs-name-nodes", "webhdfs-storage"].map((name) => `test/unit/storage/${name}.test.ts`);
+
+const UNIT = { testTimeout: 20_000, maxWorkers: 2 };
 const REAL = { globalSetup: ["test/support/global-setup.ts"], testTimeout: 300_000, hookTimeout: 300_000 };
 
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 20_000, maxWorkers: 2 } },
+      {
+        test: {
+          ...UNIT,
+          name: "unit",
+          include: ["test/unit/**/*.test.ts"],
+          exclude: TIMEOUTS,
+          isolate: false,
+          setupFiles: ["test/unit/fresh-modules.ts"],
+        },
+      },
+      { test: { ...UNIT, name: "timeouts", include: TIMEOUTS } },
       { test: { name: "simulation", include: ["test/simulation/*.test.ts"], testTimeout: 300_000, maxWorkers: 2 } },
       // Every file shares one sandbox. These mostly wait for it, so they run side by side.
       {
