@@ -31,7 +31,7 @@ export interface LostTransaction extends WriteSet {
   transaction: bigint;
   eventId: bigint;
   committedAt: string;
-  /** Possible: both wrote one table, and one of them left no record of how. */
+  /** Possible: both wrote one table, and one of them left no record of how; or not all the other side's commits are known. */
   verdict: "conflict" | "possible-conflict" | "divergence";
   conflicts: Capped<{ transaction: bigint; ours: Leg; theirs: Leg }>;
 }
@@ -103,7 +103,7 @@ export class Commits {
     for (const commit of this.all.items) {
       const ours = await this.writeSetOf(commit);
       const conflicts: LostTransaction["conflicts"] = capped();
-      let isUnsure = other.all.more > 0;
+      let isUnsure = other.all.more > 0 || !other.changes.isComplete;
       for (const table of new Set(commit.tables.values())) {
         for (const rival of writersOf.get(table) ?? []) {
           const theirs = await other.writeSetOf(rival);

@@ -21,7 +21,6 @@ export interface PromotedSide {
   functions: Map<string, Set<string>>;
   changed: Set<string>;
   commits: Commits;
-  isComplete: boolean;
 }
 
 /** `reverse` leads from the promoted side to the old source. */
@@ -37,10 +36,12 @@ export async function readPromotedSide(
   });
   const changes = new Changes(reverse.policy, () => promotion.eventId);
   const commits = new Commits(target, changes, onOldSource);
-  const side = { replicas: new Map(), strangers: [], foreignDatabases: new Set(), functions: new Map() } as Omit<
-    PromotedSide,
-    "changed" | "commits" | "isComplete"
-  >;
+  const side: Omit<PromotedSide, "changed" | "commits"> = {
+    replicas: new Map(),
+    strangers: [],
+    foreignDatabases: new Set(),
+    functions: new Map(),
+  };
   /** The names that no longer mean what they did. */
   const replaced = new Set<string>();
 
@@ -98,5 +99,5 @@ export async function readPromotedSide(
   for (const name of unpromoted.map(databaseName))
     if (!replaced.has(keyOf(name))) side.foreignDatabases.add(onOldSource(name).database);
   const changed = new Set([...changes.byName.keys()].map((key) => keyOf(onOldSource(nameFromKey(key)))));
-  return { ...side, changed, commits, isComplete: changes.isComplete };
+  return { ...side, changed, commits };
 }
