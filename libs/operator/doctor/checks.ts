@@ -35,7 +35,6 @@ export function warehouseChecks(setup: Setup): Check[] {
   const { clock, config, hiveSite, policies, probes } = setup;
   const sample = once(() => takeSample(setup.source, (name) => policies.some((policy) => inScope(policy, name))));
   const recent = once(() => readRecentEvents(setup.source));
-  const sourceVersion = once(() => probes.version("source"));
   const [sourceRoots, targetRoots] = [once(() => readRoots(setup.source)), once(() => readRoots(setup.target))];
 
   const source = check("source", [], () => checkConnection(setup, "source"), config.source.uris.join(" or "));
@@ -54,15 +53,15 @@ export function warehouseChecks(setup: Setup): Check[] {
     ...servers("source", source),
     ...servers("target", target),
     check("versions", both, async () =>
-      judgeVersions({ source: await sourceVersion(), target: await probes.version("target") }),
+      judgeVersions({ source: await probes.version("source"), target: await probes.version("target") }),
     ),
     check("distinct", both, () => checkDistinct(setup)),
     check("listener", [source], async () => [await judgeListener(setup.source, "The source metastore")]),
     notifications,
-    check("retention", [source], async () => checkRetention(setup, (await sourceVersion()).generation)),
+    check("retention", [source], () => checkRetention(setup)),
     check("change-management", [source], async () => checkChangeManagement(setup, await sample(), await sourceRoots())),
     check("dml-events", [notifications], async () =>
-      checkDmlEvents(setup, await sample(), await recent(), (await sourceVersion()).generation),
+      checkDmlEvents(setup, await sample(), await recent()),
     ),
     ...(hiveSite ? [check("hive-site", [source], () => checkHiveSite(setup, hiveSite))] : []),
     check("source-databases", [source], () => checkSourceDatabases(setup)),

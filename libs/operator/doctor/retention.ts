@@ -1,7 +1,7 @@
 import type { Policy } from "../../config/config.ts";
 import { nextTime } from "../../rules/schedule.ts";
 import { describeSpan, type Finding, notChecked, orElseOk, warning } from "./finding.ts";
-import { isOn, KEYS, parseHiveTime } from "./settings.ts";
+import { readRetention } from "./settings.ts";
 import type { Setup } from "./setup.ts";
 
 const DAY_MS = 86_400_000;
@@ -24,11 +24,8 @@ export function longestGap({ schedule }: Policy, now: number): number {
   return longest;
 }
 
-export async function checkRetention({ clock, policies, source }: Setup, generation: number): Promise<Finding[]> {
-  // Hive 4 goes by another key while change management is on.
-  const isReplicating = generation >= 4 && isOn(await source.setting(KEYS.changeManagement));
-  const key = isReplicating ? KEYS.replicationRetention : KEYS.retention;
-  const keptMs = parseHiveTime(await source.setting(key), generation >= 4 ? "d" : "s");
+export async function checkRetention({ clock, policies, source }: Setup): Promise<Finding[]> {
+  const { key, keptMs } = await readRetention(source);
   if (keptMs === undefined) return [notChecked(`The source does not show ${key} as a length of time.`)];
 
   const kept = `The source keeps events for ${describeSpan(keptMs)}`;

@@ -1,5 +1,6 @@
 // Hive's settings that the checks read. A server answers to Hive's spelling of a key, however its file spells it.
 import { parseDuration } from "../../config/duration.ts";
+import type { MetastoreReader } from "../../metastore/metastore.ts";
 
 export const KEYS = {
   transactionalListeners: "hive.metastore.transactional.event.listeners",
@@ -25,4 +26,12 @@ export function isOn(value: string | undefined): boolean {
 export function parseHiveTime(value: string | undefined, bareUnit: "s" | "h" | "d"): number | undefined {
   const text = value?.trim().toLowerCase() ?? "";
   return parseDuration(/^\d+l?$/.test(text) ? text.replace("l", "") + bareUnit : text);
+}
+
+/** How long a metastore keeps its log, and the key that says so. */
+export async function readRetention(metastore: MetastoreReader): Promise<{ key: string; keptMs: number | undefined }> {
+  // Only Hive 4 goes by another key while change management is on, and takes a bare number for days.
+  const isHive4 = (await metastore.generation()) >= 4;
+  const key = isHive4 && isOn(await metastore.setting(KEYS.changeManagement)) ? KEYS.replicationRetention : KEYS.retention;
+  return { key, keptMs: parseHiveTime(await metastore.setting(key), isHive4 ? "d" : "s") };
 }

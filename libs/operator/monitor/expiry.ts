@@ -1,14 +1,11 @@
 import type { MetastoreReader } from "../../metastore/metastore.ts";
 import type { PolicyStatus } from "../control/status.ts";
-import { isOn, KEYS, parseHiveTime } from "../doctor/settings.ts";
+import { readRetention } from "../doctor/settings.ts";
 import type { Expiry } from "./summary.ts";
 
-/** How long the source keeps its log. Hive goes by another key, with another unit, while change management is on. */
 export async function readRetentionSeconds(source: MetastoreReader): Promise<number | null> {
-  const milliseconds = isOn(await source.setting(KEYS.changeManagement))
-    ? parseHiveTime(await source.setting(KEYS.replicationRetention), "d")
-    : parseHiveTime(await source.setting(KEYS.retention), "s");
-  return milliseconds === undefined ? null : milliseconds / 1000;
+  const { keptMs } = await readRetention(source);
+  return keptMs === undefined ? null : keptMs / 1000;
 }
 
 export async function readExpiry(

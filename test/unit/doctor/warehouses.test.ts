@@ -49,6 +49,7 @@ test.each([
 test("Hive 3 goes by the ordinary retention, and Hive 2 is no target", async () => {
   const { setup, faults } = await fakeSetup({}, { schedule: "2d" });
   expect(await faults()).toBe("");
+  setup.source = { ...setup.source, generation: async () => 3 };
   setup.probes.version = async (side) =>
     side === "source" ? { generation: 3, name: "3.x" } : { generation: 2, name: "2.x" };
   expect(await faults()).toMatch(

@@ -159,17 +159,19 @@ describe("the search for tables", () => {
 
 describe("the time until unread events expire", () => {
   it.each([
-    ["false", "7200s", 7_200],
-    ["false", "60", 60],
-    ["false", "soon", null],
-    ["true", "60", 3 * 86_400],
-  ])("with change management %s and the setting %s starts from %s", async (isOn, text, seconds) => {
+    [4, "false", "7200s", 7_200],
+    [4, "false", "2", 2 * 86_400],
+    [4, "false", "soon", null],
+    [4, "true", "60", 3 * 86_400],
+    [3, "false", "60", 60],
+    [3, "true", "60", 60],
+  ] as const)("on Hive %d with change management %s and the setting %s starts from %s", async (generation, isOn, text, seconds) => {
     const { source } = watchAlone({
       "hive.repl.cm.enabled": isOn,
       "hive.metastore.event.db.listener.timetolive": text,
       "hive.repl.event.db.listener.timetolive": "3",
     });
-    expect(await readRetentionSeconds(source)).toBe(seconds);
+    expect(await readRetentionSeconds({ ...source, generation: async () => generation })).toBe(seconds);
   });
 
   it("falls as the first of them ages, and is over once that is gone", async () => {
