@@ -1,10 +1,10 @@
 import { chunksOf } from "../../async/concurrency.ts";
-import { cancellation, pause } from "../../async/signals.ts";
 import type { Policy } from "../../config/config.ts";
 import { messageOf, SkepError } from "../../errors/errors.ts";
 import { databaseName, isTableName, type Name } from "../../rules/names.ts";
 import { inScope } from "../../rules/scope.ts";
 import { policyState } from "../../state/layout.ts";
+import { timeLimit } from "../control/time-limit.ts";
 import { requestWait } from "../control/wait.ts";
 import { type Capped, sizeOf } from "./capped.ts";
 import type { Finding } from "./findings.ts";
@@ -62,8 +62,7 @@ async function awaitSnapshots(
   names: Name[],
   options: RepairOptions,
 ): Promise<string | null> {
-  const waiting = cancellation(options.signal);
-  if (options.timeoutMs) void pause(needs.clock, options.timeoutMs, waiting.signal).then(() => waiting.abort());
+  const waiting = timeLimit(needs.clock, options.timeoutMs, options.signal);
   const tables = names.every(isTableName) && names.length <= MAX_TABLE_WAITS ? names : [null];
   const outcomes = await Promise.allSettled(
     tables.map(async (table) => {

@@ -5,7 +5,8 @@ import { isOwnedTable, sourceDatabaseOf, sourceIdentityOf } from "../../rules/re
 import { sourceDatabaseFor } from "../../rules/scope.ts";
 import { tablesIn } from "../../service/replicas.ts";
 import { type Failover, policyState } from "../../state/layout.ts";
-import { type Direction, databasesIn, ownerOf } from "./needs.ts";
+import { databasesIn } from "./catalog.ts";
+import { type Direction, ownerOf } from "./needs.ts";
 
 /** Why a name lacks something from before the cut-off, and its last event that is known to have arrived. */
 export interface Behind {

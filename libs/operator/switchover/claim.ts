@@ -11,16 +11,15 @@ import {
   sourceDatabaseOf,
   withoutBookkeeping,
 } from "../../rules/replica-objects.ts";
-import { inScope, targetDatabaseOf } from "../../rules/scope.ts";
-import { reasonToSkipTable } from "../../rules/table-kind.ts";
-import { partitionsOf, tablesIn } from "../../service/replicas.ts";
+import { targetDatabaseOf } from "../../rules/scope.ts";
+import { partitionsOf } from "../../service/replicas.ts";
+import { databasesIn, isReplicated, tableGroupsIn } from "./catalog.ts";
 import type { Divergence } from "./divergence.ts";
-import { type Direction, databasesIn, ownerOf } from "./needs.ts";
+import { type Direction, ownerOf } from "./needs.ts";
 
 // Makes the old source's objects replicas of the promoted side's, as of the promotion.
 
 const TABLES_AT_ONCE = 8;
-const TABLES_PER_GROUP = 500;
 
 async function claimTable({ policy, source }: Direction, table: Table, { eventId }: Promotion): Promise<void> {
   const name = nameOf(table);
@@ -40,16 +39,12 @@ export async function claimTables(
   promotion: Promotion,
   databases: Divergence["databases"],
 ): Promise<void> {
-  const group: Table[] = [];
-  const claimGroup = (): Promise<unknown> =>
-    mapConcurrently(group.splice(0), TABLES_AT_ONCE, (table) => claimTable(forward, table, promotion));
   for (const { name } of databases) {
-    for await (const table of tablesIn(forward.source, name)) {
-      if (inScope(forward.policy, nameOf(table)) && !reasonToSkipTable(table) && group.push(table) >= TABLES_PER_GROUP)
-        await claimGroup();
+    for await (const group of tableGroupsIn(forward.source, name)) {
+      const tables = group.filter((table) => isReplicated(forward.policy, table));
+      await mapConcurrently(tables, TABLES_AT_ONCE, (table) => claimTable(forward, table, promotion));
     }
   }
-  await claimGroup();
 }
 
 export async function claimDatabases(

@@ -1,4 +1,3 @@
-import { cancellation, pause } from "../../async/signals.ts";
 import { messageOf, SkepError } from "../../errors/errors.ts";
 import { fingerprintAt } from "../../events/log-position.ts";
 import { least } from "../../rules/ids.ts";
@@ -6,8 +5,9 @@ import { LAST_ID, numberIn } from "../../rules/replica-objects.ts";
 import { underHold } from "../../service/hold.ts";
 import type { OwnedDatabase } from "../../service/replicas.ts";
 import { type Failover, type PolicyState, policyState } from "../../state/layout.ts";
+import { timeLimit } from "../control/time-limit.ts";
 import type { FailoverOptions, Services } from "./failover-options.ts";
-import type { Direction } from "./needs.ts";
+import { type Direction, ownedDatabasesOf } from "./needs.ts";
 import { awaitWriters, findWriters } from "./writers.ts";
 
 /** A source that is still written can make a table dirty between the wait and the cut-off. */
@@ -53,16 +53,10 @@ export async function cutOffHere(
 }
 
 /** Brings the target level with the source, and stops the stream there. */
-export async function makeCut(
-  direction: Direction,
-  options: FailoverOptions,
-  services: Services,
-  owned: () => Promise<OwnedDatabase[]>,
-): Promise<Failover> {
+export async function makeCut(direction: Direction, options: FailoverOptions, services: Services): Promise<Failover> {
   const { clock, log, policy, source, state } = direction;
   const stored = policyState(state, policy.name);
-  const limit = cancellation();
-  void pause(clock, options.timeoutMs, limit.signal).then(() => limit.abort());
+  const limit = timeLimit(clock, options.timeoutMs);
   try {
     const { writers, others } = await findWriters(direction);
     if (options.abortsWriters) for (const id of writers) await source.abortTransaction(id);
@@ -86,7 +80,7 @@ export async function makeCut(
           load.sequence >= dump.sequence &&
           (await stored.dirty.count()) === 0;
         if (!isLevel && !options.isForced) return void (await lease.commit([stored.hold.delete()]));
-        const here = await cutOffHere(direction, await owned(), false);
+        const here = await cutOffHere(direction, await ownedDatabasesOf(direction), false);
         const promotion = { ...here.promotion, sweptAt: sweptAt ?? here.promotion.sweptAt };
         const failover = { ...here, promotion, aborted: options.abortsWriters ? writers : [], leftOpen: others };
         await lease.commit([stored.failover.set(failover)]);

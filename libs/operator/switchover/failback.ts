@@ -4,15 +4,14 @@ import { targetDatabaseOf } from "../../rules/scope.ts";
 import { underHold } from "../../service/hold.ts";
 import { explainHold } from "../../service/holds.ts";
 import type { Lease } from "../../service/lease.ts";
-import { findOwnedDatabases } from "../../service/replicas.ts";
 import { Staging } from "../../staging/staging.ts";
 import { forgetReplica, policyState, type Request } from "../../state/layout.ts";
 import { homesFile } from "../../storage/homes.ts";
-import type { Capped } from "../comparison/capped.ts";
+import { type Capped, capped } from "../comparison/capped.ts";
 import { claimDatabases, claimTables } from "./claim.ts";
 import type { LostTransaction } from "./commits.ts";
 import { type DivergedName, type Divergence, findDivergence } from "./divergence.ts";
-import { type Direction, findPromotion, ownerOf } from "./needs.ts";
+import { type Direction, findPromotion, hasReplica, ownedDatabasesOf, ownerOf } from "./needs.ts";
 import { type Plan, planFile, planFrom } from "./plan.ts";
 import { asideNameOf, setAside } from "./set-aside.ts";
 import { findTurn, type Turn } from "./turn.ts";
@@ -53,7 +52,7 @@ function reportOn(
   );
   for (const [name, reason] of plan?.aside ?? []) {
     diverged.set(name, {
-      changes: { items: [], more: 0 },
+      changes: capped(),
       ...diverged.get(name),
       name,
       reason,
@@ -68,13 +67,13 @@ function reportOn(
     promotedAt: new Date(promotion.promotedAt).toISOString(),
     unchanged: found?.unchanged ?? 0,
     diverged: [...diverged.values()],
-    transactions: found?.transactions ?? { items: [], more: 0 },
+    transactions: found?.transactions ?? capped(),
     openTransactions: found?.writers ?? [],
   };
 }
 
 async function isAllClaimed(reverse: Direction, plan: Plan): Promise<boolean> {
-  const owned = await findOwnedDatabases(reverse.target, reverse.config.namespace, reverse.policy);
+  const owned = await ownedDatabasesOf(reverse);
   const unowned = new Set(await reverse.target.databaseNames());
   for (const { name } of owned) unowned.delete(name);
   return !plan.databases.some(({ name }) => unowned.has(name)) && !(await findPromotion(reverse, reverse.target));
@@ -158,10 +157,8 @@ export async function failBack(
     const plan = await planFile(reverse).read();
     return plan?.promotedAt === promotion.promotedAt ? plan : undefined;
   };
-  const isClaimed = async (): Promise<boolean> =>
-    (await findOwnedDatabases(reverse.target, reverse.config.namespace, reverse.policy)).length > 0;
 
-  const [earlier, wasClaimed] = [await readPlan(), await isClaimed()];
+  const [earlier, wasClaimed] = [await readPlan(), await hasReplica(reverse)];
   const isTurned = Boolean(await stored.reversal.get()) === Boolean(reverse.policy.reversal);
   if (isTurned && earlier && (!hold || hold.kind === "pause") && (await isAllClaimed(reverse, earlier))) {
     return reportOn(turn, "running", undefined, earlier);
@@ -176,7 +173,8 @@ export async function failBack(
   return underHold(configured, configured.policy.name, "failback", async (lease) => {
     const plan = await readPlan();
     // Once a database is claimed the stream may have run, and the tables there are its own.
-    const prepared = plan && (await isClaimed()) ? { plan, found: undefined } : await prepare(turn, lease, plan);
+    const prepared =
+      plan && (await hasReplica(reverse)) ? { plan, found: undefined } : await prepare(turn, lease, plan);
     if (prepared.found) await lease.commit([stored.failback.set({ promotedAt: promotion.promotedAt })]);
     await claimDatabases(forward, promotion, prepared.plan.databases);
     await turnRound(turn, lease, prepared.plan, (await stored.failback.get())?.promotedAt === promotion.promotedAt);

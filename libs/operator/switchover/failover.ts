@@ -1,13 +1,13 @@
 import { SkepError } from "../../errors/errors.ts";
 import { underHold } from "../../service/hold.ts";
 import { explainHold } from "../../service/holds.ts";
-import { findOwnedDatabases, type OwnedDatabase } from "../../service/replicas.ts";
+import type { OwnedDatabase } from "../../service/replicas.ts";
 import { policyState } from "../../state/layout.ts";
 import { type VerifyReport, verifyPolicy } from "../comparison/verify.ts";
 import { cutOffHere, makeCut } from "./cut-off.ts";
 import type { FailoverOptions, Services } from "./failover-options.ts";
 import { type FailoverReport, reportOn } from "./failover-report.ts";
-import { type Direction, findPromotion } from "./needs.ts";
+import { type Direction, findPromotion, ownedDatabasesOf } from "./needs.ts";
 import { promote } from "./promote.ts";
 import { findWriters } from "./writers.ts";
 
@@ -29,16 +29,15 @@ export async function failOver(
   options: FailoverOptions,
   services: Services,
 ): Promise<FailoverReport> {
-  const { config, policy, state, target } = direction;
+  const { policy, state, target } = direction;
   const stored = policyState(state, policy.name);
-  const findOwned = (): Promise<OwnedDatabase[]> => findOwnedDatabases(target, config.namespace, policy);
   const hold = await stored.hold.get();
   if (hold && hold.kind !== "failover" && !(hold.kind === "pause" && options.isSourceLost))
     throw explainHold(policy.name, hold);
   let failover = await stored.failover.get();
   if (failover?.isPromoted) return reportOn(direction, failover, "promoted", null);
 
-  let owned = await findOwned();
+  let owned = await ownedDatabasesOf(direction);
   // Only a lost state leaves a promotion that is not on record.
   const promotion = failover ? undefined : await findPromotion(direction, target);
   if (promotion)
@@ -58,7 +57,7 @@ export async function failOver(
 
   let verification: VerifyReport | null = null;
   if (!options.isSourceLost && !failover?.isSourceLost) {
-    failover ??= await makeCut(direction, options, services, findOwned);
+    failover ??= await makeCut(direction, options, services);
     if (failover.promotion.promotedAt === 0) verification = await verify(direction, options);
     const differs = verification?.outcome === "differs" && !options.isForced;
     if (differs || options.until === "cut-off") return reportOn(direction, failover, "cut-off", verification);
@@ -68,7 +67,7 @@ export async function failOver(
     let cut = await stored.failover.get();
     if (!cut && failover && !promotion) throw new SkepError("The failover was cancelled meanwhile.", "Run it again.");
     if (!cut && !failover) await services.drain(lease);
-    owned = await findOwned();
+    owned = await ownedDatabasesOf(direction);
     cut ??= failover ?? (await cutOffHere(direction, owned, true));
     return promote(direction, lease, { ...cut, isSourceLost: cut.isSourceLost || options.isSourceLost }, owned, () =>
       services.closeReplays(lease),

@@ -1,11 +1,13 @@
 import type { Config, Policy } from "../../config/config.ts";
 import { SkepError } from "../../errors/errors.ts";
 import type { Metastore, MetastoreReader } from "../../metastore/metastore.ts";
-import { type Database, DEFAULT_DATABASE } from "../../metastore/objects.ts";
+import { DEFAULT_DATABASE } from "../../metastore/objects.ts";
 import { type Promotion, promotionOf } from "../../rules/promotion.ts";
 import type { Owner } from "../../rules/replica-objects.ts";
 import type { Dependencies } from "../../service/dependencies.ts";
+import { findOwnedDatabases, type OwnedDatabase } from "../../service/replicas.ts";
 import { joinUri } from "../../storage/uri.ts";
+import { databasesIn } from "./catalog.ts";
 
 /** A policy with its two sides, in one direction. Unlike a service, a failback writes to either. */
 export interface Direction extends Dependencies {
@@ -17,6 +19,14 @@ export function ownerOf({ config, policy }: Pick<Direction, "config" | "policy">
   return { namespace: config.namespace, policy: policy.name };
 }
 
+export function ownedDatabasesOf({ config, policy, target }: Direction): Promise<OwnedDatabase[]> {
+  return findOwnedDatabases(target, config.namespace, policy);
+}
+
+export async function hasReplica(direction: Direction): Promise<boolean> {
+  return (await ownedDatabasesOf(direction)).length > 0;
+}
+
 /** The base directory on the configured source. */
 export async function failbackBaseOf({ namespace }: Config, policy: Policy, source: MetastoreReader): Promise<string> {
   if (policy.failbackBaseDir) return policy.failbackBaseDir;
@@ -26,13 +36,6 @@ export async function failbackBaseOf({ namespace }: Config, policy: Policy, sour
     "The source has no default database, whose directory would be used.",
     "Set failbackBaseDir in the policy.",
   );
-}
-
-export async function* databasesIn(metastore: MetastoreReader): AsyncIterable<Database> {
-  for (const name of await metastore.databaseNames()) {
-    const database = await metastore.database(name);
-    if (database) yield database;
-  }
 }
 
 /** The policy's latest failover that promoted this metastore. */

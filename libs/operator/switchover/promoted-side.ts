@@ -5,9 +5,10 @@ import { behindSince, type Promotion, promotionOf } from "../../rules/promotion.
 import { isOwnedTable, OWNED_FUNCTION } from "../../rules/replica-objects.ts";
 import { inScope, sourceDatabaseFor } from "../../rules/scope.ts";
 import { tablesIn } from "../../service/replicas.ts";
+import { databasesIn } from "./catalog.ts";
 import { Changes, loggedEvents } from "./changes.ts";
 import { Commits } from "./commits.ts";
-import { type Direction, databasesIn, ownerOf } from "./needs.ts";
+import { type Direction, ownerOf } from "./needs.ts";
 
 /** What the side that a failover promoted held then, and has done since. All names are the old source's. */
 export interface PromotedSide {

@@ -1,5 +1,5 @@
 import { SkepError } from "../../errors/errors.ts";
-import type { Database, Table, TableName } from "../../metastore/objects.ts";
+import { type Database, DEFAULT_DATABASE, type Table, type TableName } from "../../metastore/objects.ts";
 import { DirectorySet } from "../../rules/directory-set.ts";
 import { SCRATCH_DIRECTORY } from "../../rules/manifest.ts";
 import { directoryNameOf, keyOf, nameOf } from "../../rules/names.ts";
@@ -45,7 +45,7 @@ async function makeDatabase({ source }: Direction, original: string, name: strin
   // On the same file system, since a metastore moves a table only within one. The default database's is the warehouse.
   const { locationUri, managedLocationUri, ownerName, ownerType } = (await source.database(original)) ?? {};
   const beside = (uri: string | undefined): string | undefined =>
-    uri && original !== "default" ? normalizeUri(uri) + suffix : undefined;
+    uri && original !== DEFAULT_DATABASE ? normalizeUri(uri) + suffix : undefined;
   await source.createDatabase({
     name,
     description: `Tables of ${original} that had diverged, set aside by a failback.`,

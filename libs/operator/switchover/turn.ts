@@ -2,9 +2,8 @@
 import { SkepError } from "../../errors/errors.ts";
 import { reversedNeeds, reversedPolicy } from "../../rules/direction.ts";
 import type { Promotion } from "../../rules/promotion.ts";
-import { findOwnedDatabases } from "../../service/replicas.ts";
 import { forgetReplica, policyState } from "../../state/layout.ts";
-import { type Direction, failbackBaseOf, findPromotion } from "./needs.ts";
+import { type Direction, failbackBaseOf, findPromotion, hasReplica } from "./needs.ts";
 import { planFile } from "./plan.ts";
 
 /** The direction that was failed over, and the one that takes its place. */
@@ -25,14 +24,14 @@ async function reverseOf(configured: Direction): Promise<Direction> {
 
 /** For when the state is lost: whether the policy's last stream ran to the configured source. That must answer. */
 async function isReversedOnRecord(configured: Direction, reverse: Direction): Promise<boolean> {
-  const { config, policy, source, target } = reverse;
+  const { source, target } = reverse;
   if ((await planFile(reverse).read()) === undefined) return false;
-  if ((await findOwnedDatabases(target, config.namespace, policy)).length > 0) return true;
+  if (await hasReplica(reverse)) return true;
   // A failback takes the marks off the side that it demotes, so of two the later counts.
   const latest = await findPromotion(reverse, target);
   const other = latest && (await findPromotion(reverse, source).catch(() => undefined));
   if (!latest || latest.promotedAt < (other?.promotedAt ?? 0)) return false;
-  return (await findOwnedDatabases(source, config.namespace, configured.policy).catch(() => [])).length === 0;
+  return !(await hasReplica(configured).catch(() => false));
 }
 
 /**
@@ -64,7 +63,7 @@ export async function findTurn(configured: Direction): Promise<Turn> {
       : onTarget && { forward: configured, reverse: reversed, promotion: onTarget };
   if (!turn)
     throw new SkepError(`The policy ${name} has not been failed over.`, `Run \`skep failover ${name}\` first.`);
-  if ((await findOwnedDatabases(turn.forward.target, configured.config.namespace, turn.forward.policy)).length > 0) {
+  if (await hasReplica(turn.forward)) {
     throw new SkepError(`The failover of the policy ${name} did not finish.`, `Run \`skep failover ${name}\` again.`);
   }
   return turn;

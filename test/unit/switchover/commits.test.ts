@@ -34,9 +34,12 @@ it.each([
   ["other", false, "divergence"],
   ["orders", false, "possible-conflict"],
   ["orders", true, "possible-conflict"],
-])("a lost commit, if the new side wrote %s and its log has expired (%s), is a %s", async (table, isExpired, verdict) => {
-  const [demoted, promoted] = [await sideThatWrote("orders"), await sideThatWrote(table)];
-  if (isExpired) await promoted.expireLog(await promoted.metastore.currentEventId());
-  const lost = await (await commitsOf(demoted.metastore)).against(await commitsOf(promoted.metastore));
-  expect(lost.items).toMatchObject([{ verdict }]);
-});
+])(
+  "a lost commit, if the new side wrote %s and its log has expired (%s), is a %s",
+  async (table, isExpired, verdict) => {
+    const [demoted, promoted] = [await sideThatWrote("orders"), await sideThatWrote(table)];
+    if (isExpired) await promoted.expireLog(await promoted.metastore.currentEventId());
+    const lost = await (await commitsOf(demoted.metastore)).against(await commitsOf(promoted.metastore));
+    expect(lost.items).toMatchObject([{ verdict }]);
+  },
+);
