@@ -1,8 +1,9 @@
+import type { Command } from "commander";
 import type { Bus } from "../../libs/bus/bus.ts";
 import { systemClock } from "../../libs/clock/system-clock.ts";
 import type { Config, Policy } from "../../libs/config/config.ts";
 import type { StorePlace } from "../../libs/embedded/store-handle.ts";
-import type { Log } from "../../libs/log/log.ts";
+import type { Log, LogLevel } from "../../libs/log/log.ts";
 import { connectMetastore } from "../../libs/metastore/client/thrift-metastore.ts";
 import type { Metastore } from "../../libs/metastore/metastore.ts";
 import { swapped } from "../../libs/rules/direction.ts";
@@ -11,7 +12,7 @@ import { checkStateVersion } from "../../libs/service/lease.ts";
 import { oriented } from "../../libs/service/orientation.ts";
 import type { State } from "../../libs/state/state.ts";
 import type { Storage } from "../../libs/storage/storage.ts";
-import { policiesNamed } from "./arguments.ts";
+import { onePolicy, policiesNamed, settingsOf } from "./arguments.ts";
 
 interface Closable {
   close(): Promise<void>;
@@ -52,6 +53,11 @@ export class Connections {
     const named = policiesNamed(this.basics.config, name);
     const state = await this.state();
     return Promise.all(named.map((policy) => oriented(state, policy)));
+  }
+
+  /** The named policy, or the only one, as it is configured. */
+  configuredPolicy(name?: string): Policy {
+    return onePolicy(policiesNamed(this.basics.config, name));
   }
 
   bus(): Promise<Bus> {
@@ -103,4 +109,16 @@ export async function withConnections<Result>(
 ): Promise<Result> {
   const connections = new Connections(config, log, options);
   return work(connections).finally(() => connections.close());
+}
+
+/** A command's action, which is given the config's servers before its arguments and options. */
+export function connected<Arguments extends unknown[]>(
+  action: (connections: Connections, ...given: Arguments) => Promise<void>,
+  { logLevel, ...options }: ConnectionOptions & { logLevel?: LogLevel } = {},
+): (this: Command, ...given: Arguments) => Promise<void> {
+  return function (...given) {
+    return withConnections({ ...settingsOf(this, logLevel), ...options }, (connections) =>
+      action(connections, ...given),
+    );
+  };
 }

@@ -25,6 +25,10 @@ export function formatBytes(bytes: number): string {
   return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power]}`;
 }
 
+export function formatAmount({ files, bytes }: { files: number; bytes: number }): string {
+  return `${count(files, "file")}, ${formatBytes(bytes)}`;
+}
+
 export function formatDuration(milliseconds: number): string {
   const seconds = milliseconds / 1000;
   if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;

@@ -6,11 +6,15 @@ import { ADD_LISTENER, readListeners } from "../../libs/operator/doctor/listener
 import { ONE_METASTORE } from "../../libs/operator/doctor/metastores.ts";
 import type { Storage } from "../../libs/storage/storage.ts";
 
+export async function keepsLog(metastore: MetastoreReader): Promise<boolean> {
+  const { isTransactional, isPlain } = await readListeners((key) => metastore.setting(key));
+  return isTransactional || isPlain;
+}
+
 /** Without the listener the log stays empty, which looks just like a source that nobody writes to. */
 export async function checkSource(config: Config, source: MetastoreReader): Promise<void> {
   await source.currentEventId();
-  const { isTransactional, isPlain } = await readListeners((key) => source.setting(key));
-  if (isTransactional || isPlain) return;
+  if (await keepsLog(source)) return;
   throw new SkepError(
     `The metastore at ${config.source.uris.join(", ")} (source.metastore) keeps no notification log.`,
     ADD_LISTENER,
@@ -20,6 +24,15 @@ export async function checkSource(config: Config, source: MetastoreReader): Prom
 export async function checkDistinct(source: MetastoreReader, target: MetastoreReader): Promise<void> {
   if ((await source.identity()) !== (await target.identity())) return checkVersions(source, target);
   throw new UsageError(ONE_METASTORE.problem, ONE_METASTORE.remedy);
+}
+
+export async function checkSides({
+  config,
+  source,
+  target,
+}: { config: Config } & Record<"source" | "target", MetastoreReader>): Promise<void> {
+  await checkSource(config, source);
+  await checkDistinct(source, target);
 }
 
 export async function checkStorage(config: Config, policies: Policy[], storage: Storage): Promise<void> {

@@ -9,9 +9,9 @@ export const SERVICES = ["tailer", "dump-writer", "load-applier", "external-tabl
 export type ServiceName = (typeof SERVICES)[number];
 
 /** The verifier is no service of its own: `skep run` starts it beside the dump-writer. */
-export type Component = ServiceName | "verifier";
+type Component = ServiceName | "verifier";
 
-type Service = (stop: AbortSignal) => Promise<void>;
+export type Service = (stop: AbortSignal) => Promise<void>;
 
 /** Connects to what the service needs, and to nothing else, and checks that. */
 async function prepare(name: Component, connections: Connections, policies: Policy[]): Promise<Service> {

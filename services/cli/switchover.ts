@@ -1,9 +1,7 @@
 import { whileRunning } from "../../libs/async/signals.ts";
 import type { Policy } from "../../libs/config/config.ts";
 import { SkepError } from "../../libs/errors/errors.ts";
-import type { Capped } from "../../libs/operator/comparison/capped.ts";
 import { requestWait } from "../../libs/operator/control/wait.ts";
-import type { NameChange } from "../../libs/operator/switchover/changes.ts";
 import type { FailoverOptions, Services } from "../../libs/operator/switchover/failover-options.ts";
 import type { Direction } from "../../libs/operator/switchover/needs.ts";
 import { isRunning } from "../../libs/service/holds.ts";
@@ -11,10 +9,9 @@ import type { Lease } from "../../libs/service/lease.ts";
 import { leases, policyState } from "../../libs/state/layout.ts";
 import type { Tenure } from "../load-applier/tenure.ts";
 import type { Connections } from "./connections.ts";
+import type { Service } from "./services.ts";
 
 // What `skep failover` and `skep failback` share.
-
-const CHANGES_SHOWN = 5;
 
 /** No metastore is called yet, so either may be gone. */
 export async function directionOf(configured: Connections, policy: Policy): Promise<Direction> {
@@ -34,7 +31,7 @@ export async function directionOf(configured: Connections, policy: Policy): Prom
 export function servicesFor(
   direction: Direction,
   { isSourceLost, timeoutMs }: FailoverOptions,
-  prepare: () => Promise<(stop: AbortSignal) => Promise<void>>,
+  prepare: () => Promise<Service>,
 ): Services {
   const { policy, state } = direction;
   const tenureOf = (lease: Lease): Tenure => ({
@@ -64,17 +61,4 @@ export function servicesFor(
       await (await import("../load-applier/drain.ts")).closeReplays(tenureOf(lease));
     },
   };
-}
-
-export function describeChanges({ items, more }: Capped<NameChange>): string[] {
-  const rest = Math.max(0, items.length - CHANGES_SHOWN) + more;
-  return [
-    ...items
-      .slice(0, CHANGES_SHOWN)
-      .map(
-        ({ at, eventId, kind, transaction }) =>
-          `  ${at}  event ${eventId}  ${kind}${transaction === undefined ? "" : ` of transaction ${transaction}`}`,
-      ),
-    ...(rest > 0 ? [`  and ${rest} more`] : []),
-  ];
 }

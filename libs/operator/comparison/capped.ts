@@ -1,4 +1,4 @@
-export const MAX_LISTED = 1_000;
+const MAX_LISTED = 1_000;
 
 /** The first of some items, and a count of the rest. */
 export interface Capped<Item> {

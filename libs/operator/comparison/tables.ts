@@ -7,7 +7,7 @@ import { keyOf, nameOf } from "../../rules/names.ts";
 import { managedPlace } from "../../rules/placement.ts";
 import { isOwnedTable, isReplicaOf, replicaPartition, replicaTable } from "../../rules/replica-objects.ts";
 import { targetDatabaseOf } from "../../rules/scope.ts";
-import { isPartitioned, kindOf } from "../../rules/table-kind.ts";
+import { isMirrored, isPartitioned, kindOf } from "../../rules/table-kind.ts";
 import { compareConstraints } from "./constraints.ts";
 import { isMisplaced, partitionDifferences, tableDifferences } from "./definitions.ts";
 import { type Difference, obstacleOf } from "./difference.ts";
@@ -81,7 +81,7 @@ function altered(partition: string, reasons: string[]): Difference[] {
 
 /** A sweep of a table without transactions finds that it or a partition is missing, and asks for a snapshot. */
 function missing(source: Table, partition: string): Difference {
-  const isSwept = ["external", "managed"].includes(kindOf(source));
+  const isSwept = isMirrored(source);
   return { aspect: "object", partition, action: "create", reason: "It is missing on the target.", isSwept };
 }
 

@@ -1,7 +1,7 @@
 import { mapConcurrently } from "../../async/concurrency.ts";
 import type { MetastoreReader, Transactions, WriteIds } from "../../metastore/metastore.ts";
 import type { TableName } from "../../metastore/objects.ts";
-import { type AcidDirectory, acidDirectoriesIn } from "../../rules/acid-directories.ts";
+import { type AcidDirectory, acidDirectoriesIn, hasCommitted } from "../../rules/acid-directories.ts";
 import { emptyBaseMarker, type FileEntry } from "../../rules/manifest.ts";
 import { expandEntries, listEntries, listEntriesIfAny, listFiles } from "../../storage/manifests.ts";
 import type { Entry } from "../../storage/storage.ts";
@@ -10,7 +10,7 @@ import { addTo, amountOf, type Difference } from "./difference.ts";
 import { mismatchesIn, type Pairing, summarize } from "./files.ts";
 import { explainMissing } from "./mirrored.ts";
 import type { Sides } from "./sides.ts";
-import { isAccountedFor, isExact, isVisible, overwriteOf, twinOf, type View, viewOf } from "./write-coverage.ts";
+import { isAccountedFor, isExact, overwriteOf, twinOf, type View, viewOf } from "./write-coverage.ts";
 
 const DIRECTORIES_AT_ONCE = 4;
 const NO_WRITES: WriteIds = { highest: 0n, open: [], aborted: [] };
@@ -42,8 +42,8 @@ export function compareWriteIds({ source, target, allocated }: BothWriteIds): Di
     return [{ ...about, reason }];
   }
   let last = source.highest;
-  while (last > 0n && !isVisible(source, last)) last--;
-  const behind = [...target.open.filter((id) => isVisible(source, id)), ...(last > allocated.target ? [last] : [])];
+  while (last > 0n && !hasCommitted(source, last)) last--;
+  const behind = [...target.open.filter((id) => hasCommitted(source, id)), ...(last > allocated.target ? [last] : [])];
   return behind.map((id) => ({
     ...about,
     reason: `The write id ${id} is committed on the source, and not on the target.`,
@@ -115,7 +115,7 @@ async function compareFromSource(sides: Sides, directories: Directories, own: Ac
   // Even an empty overwrite hides rows.
   if (!isNew && dataIn(files).length === 0 && !(own.kind === "base" && isExact(own))) return [];
   const copied = files.length === 0 && own.kind === "base" ? [emptyBaseMarker(own.name)] : files;
-  const hasArrived = isExact(own) && isVisible(ids.target, own.highest);
+  const hasArrived = isExact(own) && hasCommitted(ids.target, own.highest);
   const how = target.unshown.some(({ name }) => name === own.name) ? "is not committed" : "is missing";
   return [
     {
@@ -171,8 +171,8 @@ export async function compareTransactional(
   // Hive's housekeeping can hide the source's latest commits, which the target has rightly been given.
   const isHidden = (id: bigint): boolean => id > ids.source.highest && id <= ids.allocated.source;
   const [source, target] = await Promise.all([
-    see(sides.source, entries[0], (id) => isVisible(isHidden(id) ? ids.target : ids.source, id)),
-    see(sides.target, entries[1], (id) => isVisible(ids.target, id)),
+    see(sides.source, entries[0], (id) => hasCommitted(isHidden(id) ? ids.target : ids.source, id)),
+    see(sides.target, entries[1], (id) => hasCommitted(ids.target, id)),
   ]);
   const directories = {
     partition,

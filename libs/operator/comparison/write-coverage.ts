@@ -13,8 +13,6 @@ import {
 
 const NO_CUT: WriteIds = { highest: 2n ** 63n - 1n, open: [], aborted: [] };
 
-export const isVisible = (ids: WriteIds, writeId: bigint): boolean => hasCommitted(ids, writeId);
-
 /** One side's table or partition directory, as its readers see it. */
 export interface View {
   /** Committed, whether or not a later directory has made them obsolete. */

@@ -63,6 +63,17 @@ export interface PolicyStatus {
   verification: (Omit<Verification, "startedAt" | "endedAt"> & { startedAt: string; endedAt: string }) | null;
 }
 
+/** The services that hold a lease, by their keys in `running`. */
+export const LEASED = [
+  ["tailer", "tailer"],
+  ["dumpWriter", "dump-writer"],
+  ["loadApplier", "load-applier"],
+] as const;
+
+export function missingServices({ running }: Pick<PolicyStatus, "running">): string[] {
+  return LEASED.flatMap(([key, name]) => (running[key] ? [] : name));
+}
+
 interface Needs {
   clock: Clock;
   state: State;
@@ -140,7 +151,10 @@ export async function readStatus(
   const [tailer = false, dumpWriter = false, loadApplier = false] = await Promise.all(
     names.map((lease) => isRunning(state, lease)),
   );
-  for (const lease of failover ? [] : names) problems.push(...[(await troubles(state).get(lease)) ?? []].flat());
+  for (const lease of failover ? [] : names) {
+    const trouble = await troubles(state).get(lease);
+    if (trouble !== undefined) problems.push(trouble);
+  }
   const tailed = await tailerCursor(state, identity ?? "").get();
   const isBootstrapping =
     !load || load.sequence === 0 || dirty.some(({ reason }) => reason.startsWith(BOOTSTRAP_REASON));

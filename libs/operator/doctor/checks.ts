@@ -60,9 +60,7 @@ export function warehouseChecks(setup: Setup): Check[] {
     notifications,
     check("retention", [source], () => checkRetention(setup)),
     check("change-management", [source], async () => checkChangeManagement(setup, await sample(), await sourceRoots())),
-    check("dml-events", [notifications], async () =>
-      checkDmlEvents(setup, await sample(), await recent()),
-    ),
+    check("dml-events", [notifications], async () => checkDmlEvents(setup, await sample(), await recent())),
     ...(hiveSite ? [check("hive-site", [source], () => checkHiveSite(setup, hiveSite))] : []),
     check("source-databases", [source], () => checkSourceDatabases(setup)),
     check("target-databases", both, () => checkTargetDatabases(setup)),

@@ -124,7 +124,8 @@ export async function checkDmlEvents(
 ): Promise<Finding[]> {
   const isCovered = (name: TableName): boolean => setup.policies.some((policy) => inScope(policy, name));
   // Only Hive 4 has write records.
-  const writes = (await setup.source.generation()) < 4 ? [] : committedWrites(events).filter(({ name }) => isCovered(name));
+  const writes =
+    (await setup.source.generation()) < 4 ? [] : committedWrites(events).filter(({ name }) => isCovered(name));
   let hasRecords = false;
   const unrecorded = await mapConcurrently(writes.slice(-MOST_COMMITS), READS_AT_ONCE, async (write) => {
     const records = await setup.source.writeRecords(write.transaction);

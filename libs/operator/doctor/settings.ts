@@ -32,6 +32,7 @@ export function parseHiveTime(value: string | undefined, bareUnit: "s" | "h" | "
 export async function readRetention(metastore: MetastoreReader): Promise<{ key: string; keptMs: number | undefined }> {
   // Only Hive 4 goes by another key while change management is on, and takes a bare number for days.
   const isHive4 = (await metastore.generation()) >= 4;
-  const key = isHive4 && isOn(await metastore.setting(KEYS.changeManagement)) ? KEYS.replicationRetention : KEYS.retention;
+  const key =
+    isHive4 && isOn(await metastore.setting(KEYS.changeManagement)) ? KEYS.replicationRetention : KEYS.retention;
   return { key, keptMs: parseHiveTime(await metastore.setting(key), isHive4 ? "d" : "s") };
 }

@@ -1,7 +1,6 @@
-import type { Phase } from "../control/status.ts";
+import { LEASED, type Phase } from "../control/status.ts";
 import type { Reading } from "./policy-watch.ts";
 import type { Summary } from "./summary.ts";
-import { LEASED, SERVICE_NAMES } from "./verdict.ts";
 
 /** An older reading says nothing about now. */
 const TRUSTED_MS = 60_000;
@@ -29,8 +28,8 @@ const PHASES: Record<Phase, false> = {
 
 const secondsOf = (time: string | null | undefined): Value => (time ? Date.parse(time) / 1000 : null);
 
-const byService = (values: Record<(typeof LEASED)[number], Value>): Record<string, Value> =>
-  Object.fromEntries(LEASED.map((key) => [SERVICE_NAMES[key], values[key]]));
+const byService = (values: Record<keyof Summary["running"], Value>): Record<string, Value> =>
+  Object.fromEntries(LEASED.map(([key, name]) => [name, values[key]]));
 
 export interface PolicyMoment {
   reading: Reading;

@@ -7,7 +7,7 @@ import { readDirty } from "../control/status.ts";
 import { Cached, within } from "./cached.ts";
 import { MOST_DIRTY_READ } from "./summary.ts";
 
-export const ROWS_PER_PAGE = 25;
+const ROWS_PER_PAGE = 25;
 const LONGEST_TEXT = 1_000;
 const COMMENTS_WAIT_MS = 2_000;
 const KEPT_UNUSED_MS = 60_000;

@@ -1,4 +1,5 @@
 import { explainFailover } from "../../service/holds.ts";
+import { LEASED, missingServices } from "../control/status.ts";
 import type { Reading } from "./policy-watch.ts";
 import type { Summary } from "./summary.ts";
 
@@ -6,9 +7,6 @@ const LATE_SECONDS = 60;
 const STALLED_SECONDS = 5 * 60;
 const LONG_DIRTY_SECONDS = 60 * 60;
 const LEVELS = ["bad", "warning", "busy", "good"] as const;
-
-export const SERVICE_NAMES = { tailer: "tailer", dumpWriter: "dump-writer", loadApplier: "load-applier" } as const;
-export const LEASED = Object.keys(SERVICE_NAMES) as (keyof typeof SERVICE_NAMES)[];
 
 export interface Finding {
   level: (typeof LEVELS)[number];
@@ -49,7 +47,7 @@ const paused: Check = ({ name, pausedAt }) =>
   pausedAt !== null && finding("warning", "Paused", "Nothing reaches the replica meanwhile.", `skep resume ${name}`);
 
 const halted: Check = ({ phase, running }) => {
-  const missing = LEASED.filter((key) => !running[key]).map((key) => SERVICE_NAMES[key]);
+  const missing = missingServices({ running });
   if (missing.length === 0) return false;
   const isAll = missing.length === LEASED.length;
   return finding(
@@ -189,6 +187,7 @@ const CHECKS = [
   incomplete,
   cycleFailed,
   unverified,
+  catchingUp,
 ];
 
 /** Never empty, and the gravest first: that one is the verdict. */
@@ -200,7 +199,7 @@ export function judge({ summary, problem, readAt }: Reading): Finding[] {
       finding("warning", summary.failover.state === "promoted" ? "Failed over" : "Failing over", detail, command),
     ];
   }
-  const found = [...CHECKS, catchingUp].flatMap((check) => check(summary, readAt) || []);
+  const found = CHECKS.flatMap((check) => check(summary, readAt) || []);
   if (found.length === 0) return [allWell(summary)];
   return found.sort((one, other) => LEVELS.indexOf(one.level) - LEVELS.indexOf(other.level));
 }

@@ -8,7 +8,7 @@ export interface ProcessMoment {
 }
 
 // Not prom-client's default metrics, whose timer for the event loop wakes an idle process a hundred times a second.
-export const PROCESS_METRICS: Metric<ProcessMoment>[] = [
+const PROCESS_METRICS: Metric<ProcessMoment>[] = [
   {
     name: "skep_component_running",
     help: "1 for each service in this process, whether it works or stands by.",

@@ -2,26 +2,25 @@ import type { Command } from "commander";
 import { untilAborted } from "../../../libs/async/signals.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { chooseAddress } from "../../../libs/operator/web/access.ts";
-import { settingsOf } from "../arguments.ts";
-import { withConnections } from "../connections.ts";
+import { type Connections, connected } from "../connections.ts";
 import { print } from "../output.ts";
 import { untilSignal } from "../services.ts";
 import { listenOption, withWeb } from "../web.ts";
+
+function serve(connections: Connections, { listen }: { listen?: string }): Promise<void> {
+  const http = chooseAddress(connections.basics.config.http, listen);
+  if (!http) throw new UsageError("The config has `http: off`.", "Remove that, or give --listen 127.0.0.1:7537.");
+  const stop = untilSignal();
+  return withWeb(connections, { http, components: ["dashboard"], stop }, async (announce) => {
+    print(`The dashboard is at ${await announce()}`);
+    await untilAborted(stop);
+  });
+}
 
 export function registerDashboard(program: Command): void {
   program
     .command("dashboard")
     .description("Serve the read-only page and each policy's metrics, without running a service, until a signal")
     .addOption(listenOption())
-    .action(({ listen }: { listen?: string }, command: Command) =>
-      withConnections(settingsOf(command, "info"), (connections) => {
-        const http = chooseAddress(connections.basics.config.http, listen);
-        if (!http) throw new UsageError("The config has `http: off`.", "Remove that, or give --listen 127.0.0.1:7537.");
-        const stop = untilSignal();
-        return withWeb(connections, { http, components: ["dashboard"], stop }, async (announce) => {
-          print(`The dashboard is at ${await announce()}`);
-          await untilAborted(stop);
-        });
-      }),
-    );
+    .action(connected(serve, { logLevel: "info" }));
 }

@@ -1,7 +1,6 @@
-import { once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
-import { cancellation } from "../../../libs/async/signals.ts";
+import { cancellation, untilAborted } from "../../../libs/async/signals.ts";
 import { parseConfig } from "../../../libs/config/load-config.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
 import { createLog } from "../../../libs/log/log.ts";
@@ -81,7 +80,7 @@ async function show(info: SandboxInfo, connections: Connections, announce: Annou
     // Only a person can press Ctrl-C.
     if (process.stdin.isTTY && process.stdout.isTTY) {
       print("", `The dashboard stays at ${url} until you press Ctrl-C.`);
-      await Promise.race([once(untilSignal(), "abort"), running]);
+      await Promise.race([untilAborted(untilSignal()), running]);
     }
   } finally {
     serving.abort();

@@ -1,14 +1,13 @@
 import type { Command } from "commander";
-import type { Policy } from "../../../libs/config/config.ts";
 import type { LostTransaction } from "../../../libs/operator/switchover/commits.ts";
 import type { FailbackReport } from "../../../libs/operator/switchover/failback.ts";
-import type { Direction } from "../../../libs/operator/switchover/needs.ts";
-import { onePolicy, policiesNamed, settingsOf } from "../arguments.ts";
-import { listing } from "../comparing.ts";
-import { type Connections, withConnections } from "../connections.ts";
+import { type Connections, connected } from "../connections.ts";
+import { describeChanges, listing } from "../lists.ts";
 import { count, print, printJson } from "../output.ts";
-import { checkDistinct, checkSource } from "../preflight.ts";
-import { describeChanges, directionOf } from "../switchover.ts";
+import { checkSides } from "../preflight.ts";
+import { directionOf } from "../switchover.ts";
+
+const CONFLICTS_SHOWN = 5;
 
 interface Options {
   yes?: boolean;
@@ -27,7 +26,7 @@ function describeTransaction({
   return [
     `${transaction}, committed ${committedAt} to ${tables.join(", ")}: ${verdict}`,
     ...conflicts.items
-      .slice(0, 5)
+      .slice(0, CONFLICTS_SHOWN)
       .map(({ transaction: other, ours, theirs }) =>
         `  its ${ours.operation} and the new side's ${theirs.operation} (transaction ${other}) in ${ours.table} ${ours.partition}`.trimEnd(),
       ),
@@ -55,7 +54,7 @@ function describe({
   return [
     `${policy}: ${headline}`,
     ...(state === "running" ? [] : [`  unchanged   ${count(unchanged, "table")}`]),
-    ...listing("diverged", { items: diverged, more: 0 }, ({ name, reason, setAsideAs, changes }) => [
+    ...listing("diverged", diverged, ({ name, reason, setAsideAs, changes }) => [
       `${name}${setAsideAs ? `, ${verb} as ${setAsideAs}` : ""}: ${reason}`,
       ...describeChanges(changes),
     ]),
@@ -66,14 +65,14 @@ function describe({
   ];
 }
 
-async function checkReverse({ config, source, target }: Direction): Promise<void> {
-  await checkSource(config, source);
-  await checkDistinct(source, target);
-}
-
-async function failback(connections: Connections, policy: Policy, { yes = false, json }: Options): Promise<void> {
+async function failback(
+  connections: Connections,
+  name: string | undefined,
+  { yes = false, json }: Options,
+): Promise<void> {
+  const policy = connections.configuredPolicy(name);
   const { failBack } = await import("../../../libs/operator/switchover/failback.ts");
-  const report = await failBack(await directionOf(connections, policy), yes, checkReverse);
+  const report = await failBack(await directionOf(connections, policy), yes, checkSides);
   if (json) printJson(report);
   else print(...describe(report));
   if (report.state === "report" && report.diverged.length > 0) process.exitCode = 1;
@@ -86,9 +85,5 @@ export function registerFailback(program: Command): void {
     .argument("[policy]", "the policy, if there are several")
     .option("--yes", "set the tables that diverged aside, and run the policy in the other direction")
     .option("--json", "print the report as JSON")
-    .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), (connections) =>
-        failback(connections, onePolicy(policiesNamed(connections.basics.config, name)), options),
-      ),
-    );
+    .action(connected(failback));
 }

@@ -1,16 +1,15 @@
 import { type Command, Option } from "commander";
-import type { Policy } from "../../../libs/config/config.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
-import { readListeners } from "../../../libs/operator/doctor/listener.ts";
 import type { FailoverOptions } from "../../../libs/operator/switchover/failover-options.ts";
 import type { FailoverReport } from "../../../libs/operator/switchover/failover-report.ts";
 import type { Recovery } from "../../../libs/operator/switchover/recovery-points.ts";
-import { onePolicy, parseTimeout, settingsOf } from "../arguments.ts";
-import { listing, withReason } from "../comparing.ts";
-import { type Connections, withConnections } from "../connections.ts";
+import { onePolicy, parseTimeout } from "../arguments.ts";
+import { type Connections, connected } from "../connections.ts";
+import { describeChanges, listing, withFirstDifference, withReason } from "../lists.ts";
 import { count, print, printJson } from "../output.ts";
+import { keepsLog } from "../preflight.ts";
 import { prepareServices, SERVICES } from "../services.ts";
-import { describeChanges, directionOf, servicesFor } from "../switchover.ts";
+import { directionOf, servicesFor } from "../switchover.ts";
 
 const PLANNED_TIMEOUT_MS = 10 * 60_000;
 const SOURCE_LOST_TIMEOUT_MS = 30_000;
@@ -32,14 +31,10 @@ function describeRecovery({ tables, lastKnownEventId, isComplete }: Recovery): s
     doubt !== null || missing.items.length > 0;
   return [
     `  recovered   ${count(tables.filter((table) => !isShort(table)).length, "table")} with every change that is known`,
-    ...listing(
-      "short of something",
-      { items: tables.filter(isShort), more: 0 },
-      ({ name, eventId, at, doubt, missing }) => [
-        `${name}: as of event ${eventId}${at ? `, ${at}` : ""}${doubt ? `, at the least. ${doubt}` : ""}`,
-        ...describeChanges(missing),
-      ],
-    ),
+    ...listing("short of something", tables.filter(isShort), ({ name, eventId, at, doubt, missing }) => [
+      `${name}: as of event ${eventId}${at ? `, ${at}` : ""}${doubt ? `, at the least. ${doubt}` : ""}`,
+      ...describeChanges(missing),
+    ]),
     `  unknown     whatever the source logged after the event ${lastKnownEventId}${isComplete ? "" : ", and some events before it that are no longer at hand"}`,
   ];
 }
@@ -65,27 +60,29 @@ function describe(report: FailoverReport): string[] {
       ? [
           `  verified    ${count(verification.compared.tables, "table")}: ${verification.outcome}`,
           ...verification.problems.map((problem) => `  problem     ${problem}`),
-          ...listing("differing", verification.findings, ({ name, differences }) => [
-            `${name}: ${differences[0]?.reason}`,
-          ]),
+          ...listing("differing", verification.findings, withFirstDifference),
           ...listing(
             "changed on the source since the last sweep or event that was loaded",
             verification.lagging,
-            ({ name, differences }) => [`${name}: ${differences[0]?.reason}`],
+            withFirstDifference,
           ),
           ...listing("not replicated", verification.skipped, withReason),
         ]
       : []),
     ...listing(
       "WRITTEN ON THE SOURCE AFTER THE CUT-OFF, and not on the target",
-      { items: writtenAfterCutOff?.names ?? [], more: 0 },
+      writtenAfterCutOff?.names ?? [],
       ({ name, changes }) => [name, ...describeChanges(changes)],
     ),
+    ...(writtenAfterCutOff?.isComplete === false
+      ? ["  The source's log after the cut-off was not all read. `skep failback` reports everything."]
+      : []),
     ...(recovery ? describeRecovery(recovery) : []),
   ];
 }
 
-async function failover(connections: Connections, policy: Policy, options: Options): Promise<void> {
+async function failover(connections: Connections, name: string | undefined, options: Options): Promise<void> {
+  const policy = onePolicy(await connections.policies(name));
   const { cancelFailover, failOver } = await import("../../../libs/operator/switchover/failover.ts");
   const { directionToFailOver } = await import("../../../libs/operator/switchover/turn.ts");
   const direction = await directionToFailOver(await directionOf(connections, policy), !options.dryRun);
@@ -110,8 +107,7 @@ async function failover(connections: Connections, policy: Policy, options: Optio
   if (options.json) printJson(report);
   else print(...describe(report));
 
-  const { isTransactional, isPlain } = await readListeners((key) => direction.target.setting(key));
-  if (!isTransactional && !isPlain)
+  if (!(await keepsLog(direction.target)))
     process.stderr.write(
       "skep: The target keeps no notification log, which a failback needs. See `skep doctor --reverse` before it is written.\n",
     );
@@ -151,9 +147,5 @@ export function registerFailover(program: Command): void {
       ).argParser(parseTimeout),
     )
     .option("--json", "print the report as JSON")
-    .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), async (connections) =>
-        failover(connections, onePolicy(await connections.policies(name)), options),
-      ),
-    );
+    .action(connected(failover));
 }

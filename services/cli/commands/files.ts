@@ -10,9 +10,9 @@ import {
 import { bytesOf } from "../../../libs/rules/manifest.ts";
 import { keyOf } from "../../../libs/rules/names.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
-import { onePolicy, parseTableName, policiesCovering, settingsOf } from "../arguments.ts";
-import { withConnections } from "../connections.ts";
-import { count, formatBytes, print, printJson } from "../output.ts";
+import { onePolicy, parseTableName, policiesCovering } from "../arguments.ts";
+import { type Connections, connected } from "../connections.ts";
+import { formatAmount, print, printJson } from "../output.ts";
 
 interface Options extends ManifestOptions {
   target?: boolean;
@@ -32,6 +32,28 @@ function describe({ partition, location, files, problem }: DirectoryReport): str
   return [heading, ...(problem ? [`  ${problem}`] : []), ...files.flatMap(describeFile)].join("\n");
 }
 
+async function showFiles(connections: Connections, table: TableName, options: Options): Promise<void> {
+  const side = options.target ? "target" : "source";
+  const policies = await connections.policies();
+  const policy = options.target && onePolicy(policiesCovering(policies, table));
+  const sides = connections.for(policy || policies.find((one) => inScope(one, table)) || {});
+  const name = policy ? { ...table, database: targetDatabaseOf(policy, table.database) } : table;
+  const needs = { metastore: await sides.metastore(side), storage: await connections.storage() };
+  const directories: DirectoryReport[] = [];
+  let [files, bytes, problems] = [0, 0, 0];
+  for await (const directory of readManifest(needs, name, options)) {
+    files += directory.files.length;
+    bytes += bytesOf(directory.files);
+    if (directory.problem !== null) problems++;
+    if (options.json) directories.push(directory);
+    else print(describe(directory));
+  }
+  if (options.json) printJson({ table: keyOf(name), side, files, bytes, directories });
+  else print(formatAmount({ files, bytes }));
+  if (problems > 0)
+    throw new SkepError(`${problems} of its directories could not be listed.`, "Each is shown with the reason.");
+}
+
 export function registerFiles(program: Command): void {
   program
     .command("files")
@@ -42,27 +64,5 @@ export function registerFiles(program: Command): void {
     .option("--blocks", "with each file's blocks and their disks, where the storage has them")
     .option("--target", "of the replica")
     .option("--json", "print the result as JSON")
-    .action((table: TableName, options: Options, command: Command) =>
-      withConnections({ ...settingsOf(command), readOnly: true }, async (connections) => {
-        const side = options.target ? "target" : "source";
-        const policies = await connections.policies();
-        const policy = options.target && onePolicy(policiesCovering(policies, table));
-        const sides = connections.for(policy || policies.find((one) => inScope(one, table)) || {});
-        const name = policy ? { ...table, database: targetDatabaseOf(policy, table.database) } : table;
-        const needs = { metastore: await sides.metastore(side), storage: await connections.storage() };
-        const directories: DirectoryReport[] = [];
-        let [files, bytes, problems] = [0, 0, 0];
-        for await (const directory of readManifest(needs, name, options)) {
-          files += directory.files.length;
-          bytes += bytesOf(directory.files);
-          if (directory.problem !== null) problems++;
-          if (options.json) directories.push(directory);
-          else print(describe(directory));
-        }
-        if (options.json) printJson({ table: keyOf(name), side, files, bytes, directories });
-        else print(`${count(files, "file")}, ${formatBytes(bytes)}`);
-        if (problems > 0)
-          throw new SkepError(`${problems} of its directories could not be listed.`, "Each is shown with the reason.");
-      }),
-    );
+    .action(connected(showFiles, { readOnly: true }));
 }

@@ -3,8 +3,8 @@ import { reasonFor } from "../../../libs/errors/codes.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { type CycleReport, readHistory, type StageReport } from "../../../libs/operator/control/history.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { policiesNamed, settingsOf } from "../arguments.ts";
-import { withConnections } from "../connections.ts";
+import { policiesNamed } from "../arguments.ts";
+import { type Connections, connected } from "../connections.ts";
 import { count, formatBytes, formatDuration, print, printJson } from "../output.ts";
 
 const DEFAULT_LIMIT = 20;
@@ -51,6 +51,20 @@ function describe(name: string, cycles: CycleReport[]): string[] {
   ];
 }
 
+async function showHistory(
+  connections: Connections,
+  name: string | undefined,
+  { limit, json }: { limit: number; json?: boolean },
+): Promise<void> {
+  const named = policiesNamed(connections.basics.config, name);
+  const state = await connections.state();
+  const policies = await Promise.all(
+    named.map(async ({ name }) => ({ name, cycles: await readHistory(policyState(state, name), limit) })),
+  );
+  if (json) printJson({ policies });
+  else print(policies.flatMap(({ name, cycles }) => describe(name, cycles)).join("\n"));
+}
+
 export function registerHistory(program: Command): void {
   program
     .command("history")
@@ -58,15 +72,5 @@ export function registerHistory(program: Command): void {
     .argument("[policy]", "only this policy")
     .addOption(new Option("--limit <cycles>", "how many of each policy").argParser(parseLimit).default(DEFAULT_LIMIT))
     .option("--json", "print the history as JSON")
-    .action((name: string | undefined, { limit, json }: { limit: number; json?: boolean }, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
-        const named = policiesNamed(connections.basics.config, name);
-        const state = await connections.state();
-        const policies = await Promise.all(
-          named.map(async ({ name }) => ({ name, cycles: await readHistory(policyState(state, name), limit) })),
-        );
-        if (json) printJson({ policies });
-        else print(policies.flatMap(({ name, cycles }) => describe(name, cycles)).join("\n"));
-      }),
-    );
+    .action(connected(showHistory, { readOnly: true }));
 }

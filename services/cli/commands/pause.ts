@@ -1,25 +1,36 @@
 import { type Command, Option } from "commander";
 import { SkepError } from "../../../libs/errors/errors.ts";
+import { timeLimit } from "../../../libs/operator/control/time-limit.ts";
 import { awaitStandstill, explainHold } from "../../../libs/service/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { onePolicy, parseTimeout, policiesNamed, settingsOf } from "../arguments.ts";
-import { type Connections, withConnections } from "../connections.ts";
+import { parseTimeout } from "../arguments.ts";
+import { type Connections, connected } from "../connections.ts";
 import { print, printJson } from "../output.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 
-async function pausePolicy(connections: Connections, policy: string, timeoutMs: number): Promise<number> {
+interface Options {
+  timeout: number;
+  json?: boolean;
+}
+
+async function pause(connections: Connections, name: string | undefined, { timeout, json }: Options): Promise<void> {
   const { clock } = connections.basics;
+  const policy = connections.configuredPolicy(name).name;
   const state = await connections.state();
   const stored = policyState(state, policy);
   const hold = (await stored.hold.get()) ?? { kind: "pause", since: clock.now() };
   if (hold.kind !== "pause") throw explainHold(policy, hold);
   await state.commit([stored.hold.set(hold)]);
-  if (await awaitStandstill({ clock, state }, policy, AbortSignal.timeout(timeoutMs))) return hold.since;
-  throw new SkepError(
-    `The policy ${policy} is told to pause, but its services have not stopped working yet.`,
-    "Run this again to go on waiting, or see their logs.",
-  );
+  const limit = timeLimit(clock, timeout);
+  if (!(await awaitStandstill({ clock, state }, policy, limit.signal).finally(() => limit.abort()))) {
+    throw new SkepError(
+      `The policy ${policy} is told to pause, but its services have not stopped working yet.`,
+      "Run this again to go on waiting, or see their logs.",
+    );
+  }
+  if (json) printJson({ policy, pausedAt: new Date(hold.since).toISOString() });
+  else print(`${policy}: paused. The target stays as it is until \`skep resume ${policy}\`.`);
 }
 
 export function registerPause(program: Command): void {
@@ -33,12 +44,5 @@ export function registerPause(program: Command): void {
         .default(DEFAULT_TIMEOUT_MS, "60s"),
     )
     .option("--json", "print the result as JSON")
-    .action((name: string | undefined, { timeout, json }: { timeout: number; json?: boolean }, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
-        const policy = onePolicy(policiesNamed(connections.basics.config, name)).name;
-        const since = await pausePolicy(connections, policy, timeout);
-        if (json) printJson({ policy, pausedAt: new Date(since).toISOString() });
-        else print(`${policy}: paused. The target stays as it is until \`skep resume ${policy}\`.`);
-      }),
-    );
+    .action(connected(pause));
 }

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { Plan, Step } from "../../../libs/operator/comparison/plan.ts";
-import { settingsOf } from "../arguments.ts";
-import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";
-import { withConnections } from "../connections.ts";
-import { count, print, printJson } from "../output.ts";
+import { connectForComparison } from "../comparing.ts";
+import { type Connections, connected } from "../connections.ts";
+import { listForeign, listing, withReason } from "../lists.ts";
+import { count, formatAmount, print, printJson } from "../output.ts";
 
 const ACTIONS = ["create", "adopt", "replace", "alter", "update", "drop"] as const;
 
@@ -12,8 +12,8 @@ function describeWork({ partitions, copy, remove }: Pick<Step, "partitions" | "c
     ...Object.entries(partitions).flatMap(([verb, number]) =>
       number > 0 ? `${verb} ${count(number, "partition")}` : [],
     ),
-    ...(copy.files > 0 ? [`copy ${describeAmount(copy)}`] : []),
-    ...(remove.files > 0 ? [`remove ${describeAmount(remove)}`] : []),
+    ...(copy.files > 0 ? [`copy ${formatAmount(copy)}`] : []),
+    ...(remove.files > 0 ? [`remove ${formatAmount(remove)}`] : []),
   ];
 }
 
@@ -36,24 +36,22 @@ function describe({ name, totals, steps, skipped, refused, failing, drifted, for
   ];
 }
 
+async function plan(connections: Connections, name: string | undefined, { json }: { json?: boolean }): Promise<void> {
+  const policies = await connections.policies(name);
+  const { planPolicy } = await import("../../../libs/operator/comparison/plan.ts");
+  const plans: Plan[] = [];
+  for (const policy of policies) {
+    plans.push(await planPolicy(await connectForComparison(connections, policy), policy, new AbortController().signal));
+  }
+  if (json) printJson({ policies: plans });
+  else print(plans.flatMap(describe).join("\n"));
+}
+
 export function registerPlan(program: Command): void {
   program
     .command("plan")
     .description("List what a run would create, drop and copy, and what it would skip or refuse. It writes nothing")
     .argument("[policy]", "only this policy")
     .option("--json", "print the plan as JSON")
-    .action((name: string | undefined, { json }: { json?: boolean }, command: Command) => {
-      const settings = { ...settingsOf(command), readOnly: true };
-      return withConnections(settings, async (connections) => {
-        const policies = await connections.policies(name);
-        const { planPolicy } = await import("../../../libs/operator/comparison/plan.ts");
-        const plans: Plan[] = [];
-        for (const policy of policies)
-          plans.push(
-            await planPolicy(await connectForComparison(connections, policy), policy, new AbortController().signal),
-          );
-        if (json) printJson({ policies: plans });
-        else print(plans.flatMap(describe).join("\n"));
-      });
-    });
+    .action(connected(plan, { readOnly: true }));
 }

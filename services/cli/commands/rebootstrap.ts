@@ -1,12 +1,11 @@
 import type { Command } from "commander";
-import type { Policy } from "../../../libs/config/config.ts";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { isRunning } from "../../../libs/service/holds.ts";
 import { leases } from "../../../libs/state/layout.ts";
-import { onePolicy, settingsOf } from "../arguments.ts";
-import { type Connections, withConnections } from "../connections.ts";
+import { onePolicy } from "../arguments.ts";
+import { type Connections, connected } from "../connections.ts";
 import { count, print, printJson } from "../output.ts";
-import { checkDistinct, checkSource, checkStorage } from "../preflight.ts";
+import { checkSides, checkStorage } from "../preflight.ts";
 
 interface Options {
   yes?: boolean;
@@ -14,13 +13,14 @@ interface Options {
   json?: boolean;
 }
 
-async function rebootstrap(connections: Connections, policy: Policy, options: Options): Promise<void> {
+async function rebootstrap(configured: Connections, name: string | undefined, options: Options): Promise<void> {
+  const policy = onePolicy(await configured.policies(name));
+  const connections = configured.for(policy);
   const { config } = connections.basics;
   const { findDoomed, rebootstrapPolicy } = await import("../../load-applier/teardown/rebootstrap.ts");
   const [source, target] = [await connections.metastore("source"), await connections.metastore("target")];
   // The replica may be the only copy left, so it goes only while a source is there to fill it again.
-  await checkSource(config, source);
-  await checkDistinct(source, target);
+  await checkSides({ config, source, target });
   const onSource = await source.databaseNames();
   if (!options.yes) {
     const doomed = await findDoomed({ config, target }, policy, onSource);
@@ -55,10 +55,5 @@ export function registerRebootstrap(program: Command): void {
     .option("--yes", "go ahead; without it, only say what would be dropped")
     .option("--keep-external-files", "leave external tables' files, so that only those that differ are copied again")
     .option("--json", "print the result as JSON")
-    .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
-        const policy = onePolicy(await connections.policies(name));
-        await rebootstrap(connections.for(policy), policy, options);
-      }),
-    );
+    .action(connected(rebootstrap));
 }

@@ -2,8 +2,7 @@ import type { Command } from "commander";
 import { explainHold } from "../../../libs/service/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import type { State } from "../../../libs/state/state.ts";
-import { onePolicy, policiesNamed, settingsOf } from "../arguments.ts";
-import { withConnections } from "../connections.ts";
+import { connected } from "../connections.ts";
 import { print, printJson } from "../output.ts";
 
 interface Outcome {
@@ -32,9 +31,9 @@ export function registerResume(program: Command): void {
     .description("End a pause; or, if there is none, let through the removals that the brake holds")
     .argument("[policy]", "the policy, if there are several")
     .option("--json", "print the result as JSON")
-    .action((name: string | undefined, { json }: { json?: boolean }, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
-        const policy = onePolicy(policiesNamed(connections.basics.config, name)).name;
+    .action(
+      connected(async (connections, name: string | undefined, { json }: { json?: boolean }) => {
+        const policy = connections.configuredPolicy(name).name;
         const { wasPaused, released } = await resume(await connections.state(), policy);
         if (json) printJson({ policy, wasPaused, released });
         else if (wasPaused) print(`${policy}: resumed.`);

@@ -3,13 +3,12 @@ import { cancellation } from "../../../libs/async/signals.ts";
 import { chooseAddress } from "../../../libs/operator/web/access.ts";
 import { followDirections } from "../../../libs/service/orientation.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { settingsOf } from "../arguments.ts";
-import { type Connections, withConnections } from "../connections.ts";
+import { type Connections, connected } from "../connections.ts";
 import { showProgress } from "../progress.ts";
 import { prepareServices, SERVICES, type ServiceName, untilSignal } from "../services.ts";
 import { type Announce, listenOption, withWeb } from "../web.ts";
 
-async function run(
+async function runServices(
   names: readonly ServiceName[],
   connections: Connections,
   stop: AbortSignal,
@@ -19,8 +18,8 @@ async function run(
   const verifies = names.includes("dump-writer") && config.policies.some(({ verification }) => verification);
   const state = await connections.state();
   const showing = cancellation(stop);
-  const stored = names.includes("load-applier") ? config.policies.map(({ name }) => policyState(state, name)) : [];
-  const progress = stored.length > 0 && showProgress(clock, stored, showing.signal);
+  const stored = config.policies.map(({ name }) => policyState(state, name));
+  const progress = names.includes("load-applier") && showProgress(clock, stored, showing.signal);
   let announced: Promise<unknown> | undefined;
   await followDirections({ clock, state }, config.policies, stop, async (policies, signal) => {
     const services = await prepareServices(verifies ? [...names, "verifier"] : names, connections, policies);
@@ -32,19 +31,19 @@ async function run(
   log.info({}, "Stopped.");
 }
 
+function run(connections: Connections, names: ServiceName[], { listen }: { listen?: string }): Promise<void> {
+  const http = chooseAddress(connections.basics.config.http, listen);
+  const [components, stop] = [names.length > 0 ? names : SERVICES, untilSignal()];
+  return withWeb(connections, { http, components, stop }, (announce) =>
+    runServices(components, connections, stop, announce),
+  );
+}
+
 export function registerRun(program: Command): void {
   program
     .command("run")
     .description("Run the named services, or all four, until a signal")
     .addArgument(new Argument("[service...]", "a service to run in this process").choices(SERVICES))
     .addOption(listenOption())
-    .action((names: ServiceName[], { listen }: { listen?: string }, command: Command) =>
-      withConnections(settingsOf(command, "info"), (connections) => {
-        const http = chooseAddress(connections.basics.config.http, listen);
-        const [components, stop] = [names.length > 0 ? names : SERVICES, untilSignal()];
-        return withWeb(connections, { http, components, stop }, (announce) =>
-          run(components, connections, stop, announce),
-        );
-      }),
-    );
+    .action(connected(run, { logLevel: "info" }));
 }

@@ -2,13 +2,13 @@ import type { Command } from "commander";
 import type { Policy } from "../../../libs/config/config.ts";
 import type { MetastoreReader } from "../../../libs/metastore/metastore.ts";
 import { sizeOf } from "../../../libs/operator/comparison/capped.ts";
-import { type PolicyStatus, readStatus } from "../../../libs/operator/control/status.ts";
+import { missingServices, type PolicyStatus, readStatus } from "../../../libs/operator/control/status.ts";
 import { type LateWrites, readLateWrites } from "../../../libs/operator/switchover/late-writes.ts";
 import { explainFailover } from "../../../libs/service/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import type { State } from "../../../libs/state/state.ts";
-import { settingsOf } from "../arguments.ts";
-import { withConnections } from "../connections.ts";
+import { type Connections, connected } from "../connections.ts";
+import { type Extent, listing, withReason } from "../lists.ts";
 import { count, formatBytes, print, printJson } from "../output.ts";
 
 const NAMES_SHOWN = 20;
@@ -19,11 +19,6 @@ interface Options {
 }
 
 type Report = PolicyStatus & { lastReplIds?: Record<string, bigint>; writtenAfterCutOff?: LateWrites | null };
-
-export function missingServices({ running }: PolicyStatus): string[] {
-  const services = { tailer: running.tailer, "dump-writer": running.dumpWriter, "load-applier": running.loadApplier };
-  return Object.entries(services).flatMap(([name, isRunning]) => (isRunning ? [] : name));
-}
 
 /** Null if the old source does not answer. */
 async function withLateWrites(
@@ -36,21 +31,14 @@ async function withLateWrites(
   return { ...status, writtenAfterCutOff: await readLateWrites(source, policy, failover).catch(() => null) };
 }
 
-function describeFailover({ name, failover, writtenAfterCutOff: late }: Report, options: Options): string[] {
+function describeFailover({ name, failover, writtenAfterCutOff: late }: Report, extent: Extent): string[] {
   const written = late?.names.map((one) => `${one.name}: ${count(sizeOf(one.changes), "change")}`) ?? [];
   return [
     `  failover    ${failover && explainFailover(name, failover).detail}`,
     ...(late === null ? ["  The old source does not answer."] : []),
-    ...section("written on the old source after the cut-off", written, options),
+    ...listing("written on the old source after the cut-off", written, (line) => [line], extent),
     ...(late?.isComplete === false ? ["  Its log was not all read. `skep failback` reports everything."] : []),
   ];
-}
-
-function section(title: string, lines: string[], { all }: Options): string[] {
-  if (lines.length === 0) return [];
-  const shown = all ? lines : lines.slice(0, NAMES_SHOWN);
-  const more = shown.length < lines.length ? [`and ${lines.length - shown.length} more: see --all`] : [];
-  return [`  ${title} (${lines.length})`, ...[...shown, ...more].map((line) => `    ${line}`)];
 }
 
 function describeVerification({
@@ -64,12 +52,12 @@ function describeVerification({
   return `${drifted} of ${count(tables, "table")} had drifted. ${isRepairRequested ? "A repair was asked for." : "Run `skep verify --repair`."}`;
 }
 
-function describe(report: Report, options: Options): string[] {
+function describe(report: Report, { all }: Options): string[] {
+  const extent = { most: all ? Infinity : NAMES_SHOWN, option: "--all" };
   const { lag, watermarks, progress, listings, brake, stopped, pausedAt, nextCycleAt, verification } = report;
   const heading = `${report.name}: ${report.phase}${report.direction === "reverse" ? ", in reverse: from the config's target to its source" : ""}`;
-  if (report.failover) return [heading, ...describeFailover(report, options)];
+  if (report.failover) return [heading, ...describeFailover(report, extent)];
   const missing = missingServices(report);
-  const named = ({ name, reason }: { name: string; reason: string }): string => `${name}: ${reason}`;
   // What is failing or waiting comes first, so that a bootstrap's long list does not hide it.
   const dirty = report.dirty.toSorted(
     (one, other) => other.failures - one.failures || Number(!!other.waiting) - Number(!!one.waiting),
@@ -92,19 +80,33 @@ function describe(report: Report, options: Options): string[] {
     ...(report.openTransactions.length > 0
       ? [`  open        source transactions ${report.openTransactions.join(", ")}`]
       : []),
-    ...section(
+    ...listing(
       "dirty",
-      dirty.map((one) => `${named(one)}${one.waiting ? ` ${one.waiting}` : ""}`),
-      options,
+      dirty,
+      ({ name, reason, waiting }) => [`${name}: ${reason}${waiting ? ` ${waiting}` : ""}`],
+      extent,
     ),
-    ...section("incomplete", report.incomplete.map(named), options),
-    ...section("skipped", report.skipped.map(named), options),
-    ...section(
-      "watermarks",
-      Object.entries(report.lastReplIds ?? {}).map(([name, id]) => `${name}: ${id}`),
-      options,
-    ),
+    ...listing("incomplete", report.incomplete, withReason, extent),
+    ...listing("skipped", report.skipped, withReason, extent),
+    ...listing("watermarks", Object.entries(report.lastReplIds ?? {}), ([name, id]) => [`${name}: ${id}`], extent),
   ];
+}
+
+async function showStatus(connections: Connections, name: string | undefined, options: Options): Promise<void> {
+  const { clock } = connections.basics;
+  const policies = await connections.policies(name);
+  const reports = await Promise.all(
+    policies.map(async (policy): Promise<Report> => {
+      const source = await connections.for(policy).metastore("source");
+      const needs = { clock, state: await connections.state(), source };
+      const status = await withLateWrites(needs, policy, await readStatus(needs, policy));
+      if (!options.all) return status;
+      const marks = await policyState(needs.state, policy.name).lastReplId.all();
+      return { ...status, lastReplIds: Object.fromEntries([...marks].sort()) };
+    }),
+  );
+  if (options.json) printJson({ policies: reports });
+  else print(reports.flatMap((report) => describe(report, options)).join("\n"));
 }
 
 export function registerStatus(program: Command): void {
@@ -114,22 +116,5 @@ export function registerStatus(program: Command): void {
     .argument("[policy]", "only this policy")
     .option("--all", "list every name, and each one's watermark")
     .option("--json", "print the status as JSON")
-    .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections({ ...settingsOf(command), readOnly: true }, async (connections) => {
-        const { clock } = connections.basics;
-        const policies = await connections.policies(name);
-        const reports = await Promise.all(
-          policies.map(async (policy): Promise<Report> => {
-            const source = await connections.for(policy).metastore("source");
-            const needs = { clock, state: await connections.state(), source };
-            const status = await withLateWrites(needs, policy, await readStatus(needs, policy));
-            if (!options.all) return status;
-            const marks = await policyState(needs.state, policy.name).lastReplId.all();
-            return { ...status, lastReplIds: Object.fromEntries([...marks].sort()) };
-          }),
-        );
-        if (options.json) printJson({ policies: reports });
-        else print(reports.flatMap((report) => describe(report, options)).join("\n"));
-      }),
-    );
+    .action(connected(showStatus, { readOnly: true }));
 }

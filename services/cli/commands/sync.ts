@@ -3,19 +3,18 @@ import { cancellation, pause } from "../../../libs/async/signals.ts";
 import type { Policy } from "../../../libs/config/config.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
-import { type PolicyStatus, readStatus } from "../../../libs/operator/control/status.ts";
+import { missingServices, type PolicyStatus, readStatus } from "../../../libs/operator/control/status.ts";
 import { requestWait } from "../../../libs/operator/control/wait.ts";
 import { explainHold } from "../../../libs/service/holds.ts";
 import { liftStopIfUnmarked } from "../../../libs/service/stop.ts";
 import { Staging } from "../../../libs/staging/staging.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { readNotes } from "../../../libs/state/notes.ts";
-import { parseTableName, parseTimeout, policiesCovering, settingsOf } from "../arguments.ts";
-import { type Connections, withConnections } from "../connections.ts";
+import { parseTableName, parseTimeout, policiesCovering } from "../arguments.ts";
+import { type Connections, connected } from "../connections.ts";
 import { count, formatDuration, print, printJson } from "../output.ts";
 import { showProgress } from "../progress.ts";
-import { prepareServices, SERVICES, untilSignal } from "../services.ts";
-import { missingServices } from "./status.ts";
+import { prepareServices, SERVICES, type Service, untilSignal } from "../services.ts";
 
 const DEFAULT_WAIT_MS = 60_000;
 
@@ -24,8 +23,6 @@ interface Options {
   timeout?: number;
   json?: boolean;
 }
-
-type Services = (stop: AbortSignal) => Promise<void>;
 
 function explainDelay(status: PolicyStatus): string {
   const missing = missingServices(status);
@@ -61,7 +58,7 @@ async function awaitPolicies(
   connections: Connections,
   policies: Policy[],
   options: Options,
-  services?: Services,
+  services?: Service,
 ): Promise<void> {
   const { clock } = connections.basics;
   const state = await connections.state();
@@ -133,8 +130,8 @@ export function registerSyncAndWait(program: Command): void {
     .argument("[policy]", "only this policy")
     .addOption(timeout())
     .option("--json", "print the result as JSON")
-    .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
+    .action(
+      connected(async (connections, name: string | undefined, options: Options) => {
         const policies = await connections.policies(name);
         await refuseHeld(connections, policies);
         await awaitPolicies(connections, policies, options, await prepareServices(SERVICES, connections, policies));
@@ -148,8 +145,8 @@ export function registerSyncAndWait(program: Command): void {
     .option("--table <database.table>", "only this table, by its name on the source", parseTableName)
     .addOption(timeout().default(DEFAULT_WAIT_MS, "60s"))
     .option("--json", "print the result as JSON")
-    .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
+    .action(
+      connected(async (connections, name: string | undefined, options: Options) => {
         const policies = policiesCovering(await connections.policies(name), options.table);
         return awaitPolicies(connections, policies, options);
       }),

@@ -3,8 +3,8 @@ import { SkepError } from "../../../libs/errors/errors.ts";
 import { describeTransaction, type TransactionReport } from "../../../libs/operator/control/transaction.ts";
 import type { Leg } from "../../../libs/rules/write-set.ts";
 import { KEPT_WRITE_SETS, policyState } from "../../../libs/state/layout.ts";
-import { idParser, policiesNamed, settingsOf } from "../arguments.ts";
-import { withConnections } from "../connections.ts";
+import { idParser, policiesNamed } from "../arguments.ts";
+import { type Connections, connected } from "../connections.ts";
 import { print, printJson } from "../output.ts";
 
 const placeOf = ({ table, partition }: Leg): string => (partition ? `${table} ${partition}` : table);
@@ -24,6 +24,28 @@ function describe(policy: string, report: TransactionReport): string[] {
   ];
 }
 
+async function showTransaction(
+  connections: Connections,
+  id: bigint,
+  options: { policy?: string; json?: boolean },
+): Promise<void> {
+  const policies = policiesNamed(connections.basics.config, options.policy);
+  const state = await connections.state();
+  const found: (TransactionReport & { name: string })[] = [];
+  for (const { name } of policies) {
+    const report = await describeTransaction(policyState(state, name), id);
+    if (report) found.push({ name, ...report });
+  }
+  if (found.length === 0) {
+    throw new SkepError(
+      `No write set is known for the transaction ${id}.`,
+      `It may be open, aborted, out of scope or copied by a snapshot; and only the last ${KEPT_WRITE_SETS} are kept.`,
+    );
+  }
+  if (options.json) printJson({ policies: found });
+  else print(found.flatMap((report) => describe(report.name, report)).join("\n"));
+}
+
 export function registerTransaction(program: Command): void {
   program
     .command("txn")
@@ -31,23 +53,5 @@ export function registerTransaction(program: Command): void {
     .argument("<id>", "the transaction's id on the source", idParser("a transaction id", "as SHOW TRANSACTIONS does"))
     .option("--policy <policy>", "look only in this policy")
     .option("--json", "print the result as JSON")
-    .action((id: bigint, options: { policy?: string; json?: boolean }, command: Command) =>
-      withConnections({ ...settingsOf(command), readOnly: true }, async (connections) => {
-        const policies = policiesNamed(connections.basics.config, options.policy);
-        const state = await connections.state();
-        const found: (TransactionReport & { name: string })[] = [];
-        for (const { name } of policies) {
-          const report = await describeTransaction(policyState(state, name), id);
-          if (report) found.push({ name, ...report });
-        }
-        if (found.length === 0) {
-          throw new SkepError(
-            `No write set is known for the transaction ${id}.`,
-            `It may be open, aborted, out of scope or copied by a snapshot; and only the last ${KEPT_WRITE_SETS} are kept.`,
-          );
-        }
-        if (options.json) printJson({ policies: found });
-        else print(found.flatMap((report) => describe(report.name, report)).join("\n"));
-      }),
-    );
+    .action(connected(showTransaction, { readOnly: true }));
 }

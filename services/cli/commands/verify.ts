@@ -13,14 +13,14 @@ import {
   type VerifyReport,
   verifyPolicy,
 } from "../../../libs/operator/comparison/verify.ts";
-import { readStatus } from "../../../libs/operator/control/status.ts";
+import { missingServices, readStatus } from "../../../libs/operator/control/status.ts";
 import { policyState } from "../../../libs/state/layout.ts";
-import { parseTableName, parseTimeout, policiesCovering, settingsOf } from "../arguments.ts";
-import { connectForComparison, describeAmount, listForeign, listing, withReason } from "../comparing.ts";
-import { type Connections, withConnections } from "../connections.ts";
-import { count, print, printJson } from "../output.ts";
+import { parseTableName, parseTimeout, policiesCovering } from "../arguments.ts";
+import { connectForComparison } from "../comparing.ts";
+import { type Connections, connected } from "../connections.ts";
+import { listForeign, listing, withFirstDifference, withReason } from "../lists.ts";
+import { count, formatAmount, print, printJson } from "../output.ts";
 import { prepareServices, SERVICES, untilSignal } from "../services.ts";
-import { missingServices } from "./status.ts";
 
 interface Options {
   table?: TableName;
@@ -128,14 +128,26 @@ function describe(report: Report): string[] {
   return [
     `${name}: ${headlineOf(report)}`,
     ...problems.map((problem) => `  problem     ${problem}`),
-    `  compared    ${objects.join(", ")}, ${describeAmount(compared)}, by ${checksums ? "content" : "length and time"}`,
+    `  compared    ${objects.join(", ")}, ${formatAmount(compared)}, by ${checksums ? "content" : "length and time"}`,
     ...(compared.compacted > 0 ? [compacted] : []),
     ...listing("differing", report.findings, describeFinding),
-    ...listing("lagging", report.lagging, ({ name, differences }) => [`${name}: ${differences[0]?.reason}`]),
+    ...listing("lagging", report.lagging, withFirstDifference),
     ...listing("skipped", report.skipped, withReason),
     ...listForeign(report.foreign),
     ...describeRepair(report),
   ];
+}
+
+async function verifyAll(connections: Connections, name: string | undefined, options: Options): Promise<void> {
+  if (options.timeout && !options.repair)
+    throw new UsageError("--timeout limits the wait for a repair.", "Give --repair too.");
+  const policies = policiesCovering(await connections.policies(name), options.table);
+  const reports: Report[] = [];
+  for (const policy of policies)
+    reports.push(await verify(connections, await connectForComparison(connections, policy), policy, options));
+  if (options.json) printJson({ policies: reports });
+  else print(reports.flatMap(describe).join("\n"));
+  if (!reports.every((report) => isSound(report, report.repair))) process.exitCode = 1;
 }
 
 export function registerVerify(program: Command): void {
@@ -150,17 +162,5 @@ export function registerVerify(program: Command): void {
       new Option("--timeout <duration>", "stop waiting for the repair after this long").argParser(parseTimeout),
     )
     .option("--json", "print the report as JSON")
-    .action((name: string | undefined, options: Options, command: Command) =>
-      withConnections(settingsOf(command), async (connections) => {
-        if (options.timeout && !options.repair)
-          throw new UsageError("--timeout limits the wait for a repair.", "Give --repair too.");
-        const policies = policiesCovering(await connections.policies(name), options.table);
-        const reports: Report[] = [];
-        for (const policy of policies)
-          reports.push(await verify(connections, await connectForComparison(connections, policy), policy, options));
-        if (options.json) printJson({ policies: reports });
-        else print(reports.flatMap(describe).join("\n"));
-        if (!reports.every((report) => isSound(report, report.repair))) process.exitCode = 1;
-      }),
-    );
+    .action(connected(verifyAll));
 }

@@ -165,14 +165,17 @@ describe("the time until unread events expire", () => {
     [4, "true", "60", 3 * 86_400],
     [3, "false", "60", 60],
     [3, "true", "60", 60],
-  ] as const)("on Hive %d with change management %s and the setting %s starts from %s", async (generation, isOn, text, seconds) => {
-    const { source } = watchAlone({
-      "hive.repl.cm.enabled": isOn,
-      "hive.metastore.event.db.listener.timetolive": text,
-      "hive.repl.event.db.listener.timetolive": "3",
-    });
-    expect(await readRetentionSeconds({ ...source, generation: async () => generation })).toBe(seconds);
-  });
+  ] as const)(
+    "on Hive %d with change management %s and the setting %s starts from %s",
+    async (generation, isOn, text, seconds) => {
+      const { source } = watchAlone({
+        "hive.repl.cm.enabled": isOn,
+        "hive.metastore.event.db.listener.timetolive": text,
+        "hive.repl.event.db.listener.timetolive": "3",
+      });
+      expect(await readRetentionSeconds({ ...source, generation: async () => generation })).toBe(seconds);
+    },
+  );
 
   it("falls as the first of them ages, and is over once that is gone", async () => {
     const { hive, source, clock, pass } = watchAlone();
