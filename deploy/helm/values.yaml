@@ -39,7 +39,7 @@ autoscaling:
   authenticationRef: ""
   authModes: bearer
   minReplicas: 1
-  # The bulk queue has 48 shares, so more copiers would stand idle.
+  # Up to 16 copiers share live changes, and up to 48 a bootstrap. More would stand idle.
   maxReplicas: 16
   # One copier for each so many pending bytes, or files: whichever gives more.
   bytesPerCopier: 2000000000
