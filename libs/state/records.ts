@@ -30,7 +30,10 @@ export class Records<Value> {
   }
 
   async all(): Promise<Map<string, Value>> {
-    return new Map([...(await this.state.entries(this.key))].map(([field, text]) => [field, this.parse(text)]));
+    // In place, since a copy of a map with 800,000 names takes another 170 MB.
+    const records: Map<string, unknown> = await this.state.entries(this.key);
+    for (const [field, text] of records) records.set(field, this.parse(text as string));
+    return records as Map<string, Value>;
   }
 
   count(): Promise<number> {

@@ -41,7 +41,7 @@ export function openStorage(entries: Map<string, StorageConfig>): Storage {
     },
     assemble: async (pieces, to, modifiedAt) => storageOf(to).assemble(pieces, to, modifiedAt),
     givenTime: async (uri) => storageOf(uri).givenTime(uri),
-    checksum: async (uri) => storageOf(uri).checksum(uri),
+    checksum: async (uri, isHasty) => storageOf(uri).checksum(uri, isHasty),
     layout: async (uri) => storageOf(uri).layout(uri),
     attributes: async (uri) => storageOf(uri).attributes(uri),
     setAttributes: async (uri, attributes) => storageOf(uri).setAttributes(uri, attributes),

@@ -129,8 +129,11 @@ export interface Storage {
   assemble(pieces: string[], to: string, modifiedAt: number): Promise<void>;
   /** The `modifiedAt` that a file was written with, or else its own. Undefined if no file is there. */
   givenTime(uri: string): Promise<number | undefined>;
-  /** Undefined where the storage keeps none that stands for the content. Fault: "missing". */
-  checksum(uri: string): Promise<Checksum | undefined>;
+  /**
+   * Undefined where the storage keeps none that stands for the content. Fault: "missing". One that `isHasty` takes
+   * fewer calls: two that agree still prove equal content, but two that differ prove nothing.
+   */
+  checksum(uri: string, isHasty?: boolean): Promise<Checksum | undefined>;
   /** Undefined where the storage has no blocks. Fault: "missing". */
   layout(uri: string): Promise<Layout | undefined>;
   /** Of a file or directory; undefined where the storage has none. Fault: "missing". */

@@ -1,7 +1,7 @@
 import type { FileCopy } from "../../libs/messages/copy.ts";
 import { canCompute, checksummer } from "../../libs/storage/compute-checksum.ts";
 import type { Checksum, Storage } from "../../libs/storage/storage.ts";
-import { checkChecksum, checkLength } from "../../libs/storage/verify.ts";
+import { checkChecksum, checkLength, checksumsAgree } from "../../libs/storage/verify.ts";
 
 /** Up to this length a file is read first and then written, which spares both ends a stream's bookkeeping. */
 const WHOLE_BYTES = 256 * 1024;
@@ -21,6 +21,8 @@ export interface Transfer {
   to: string;
   /** The whole content's, if the copy is to be compared with it. */
   checksum: Checksum | undefined;
+  /** That checksum is a hasty one: see Storage. */
+  isHasty?: boolean;
   /** A copy on the server shows no bytes to compute a checksum from. */
   mustStream?: boolean;
 }
@@ -38,18 +40,21 @@ async function whole(chunks: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
 export async function transfer(
   job: Job,
   file: FileCopy,
-  { from, to, checksum, mustStream }: Transfer,
+  { from, to, checksum, isHasty, mustStream }: Transfer,
 ): Promise<boolean> {
   const { storage, signal } = job;
   const range = file.range ?? undefined;
   const length = range?.length ?? file.length;
   const options = { modifiedAt: file.modifiedAt, blockSize: file.blockSize, signal };
+  const isSmall = length <= WHOLE_BYTES;
+  // It tells HDFS that little is coming, and still shows a file that has grown.
+  const hint = isSmall && !storage.traitsOf(from).isObjectStore ? { offset: 0, length: WHOLE_BYTES + 1 } : undefined;
   let computed: Checksum | undefined;
 
   async function* exactly(): AsyncIterable<Uint8Array> {
     const summer = checksum && canCompute(checksum.algorithm) ? checksummer(checksum.algorithm) : undefined;
     let received = 0;
-    for await (const chunk of storage.read(from, signal, range)) {
+    for await (const chunk of storage.read(from, signal, range ?? hint)) {
       received += chunk.length;
       if (received > length) break;
       summer?.update(chunk);
@@ -62,10 +67,12 @@ export async function transfer(
   const isStreamed = mustStream || !(await storage.copyWithin(from, to, { ...options, range }));
   if (isStreamed) {
     const chunks = from === file.twinUri ? exactly() : job.pace(exactly());
-    await storage.write(to, length <= WHOLE_BYTES ? await whole(chunks) : chunks, options);
+    await storage.write(to, isSmall ? await whole(chunks) : chunks, options);
   }
-  const wasComputed = checkChecksum(file.uri, checksum, computed);
-  if (checksum && !wasComputed && checkChecksum(file.uri, checksum, await storage.checksum(to))) return true;
+  if (isHasty && checksumsAgree(checksum, await storage.checksum(to, true))) return true;
+  const expected = isHasty ? await storage.checksum(from) : checksum;
+  const wasComputed = checkChecksum(file.uri, expected, computed);
+  if (expected && !wasComputed && checkChecksum(file.uri, expected, await storage.checksum(to))) return true;
   // The bytes were counted on their way, and an object store has checked each request's MD5.
   if (isStreamed && storage.traitsOf(to).isObjectStore) return wasComputed;
   checkLength(file.uri, length, (await storage.status(to))?.length);

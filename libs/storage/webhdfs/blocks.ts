@@ -43,13 +43,19 @@ export async function layoutOf(client: WebHdfsClient, uri: string): Promise<Layo
   return { blockSize, blocks: length === 0 ? [] : await blocksOf(client, action, uri) };
 }
 
+/** As HDFS gives it, which also depends on how the file is stored. */
+export async function serversChecksumOf(client: WebHdfsClient, uri: string): Promise<Checksum> {
+  const operation = get(`get the checksum of ${uri}`, uri, { op: "GETFILECHECKSUM" });
+  const { algorithm, bytes: value } = (await client.askDataNode(operation, CHECKSUM_ANSWER)).FileChecksum;
+  return { algorithm, value };
+}
+
 export async function checksumOf(client: WebHdfsClient, uri: string): Promise<Checksum | undefined> {
   const action = `get the checksum of ${uri}`;
   const { encBit, ecPolicy } = await storedFile(client, action, uri);
   // It would be that of the cipher text, and each file has its own key.
   if (encBit) return undefined;
-  const answer = await client.askDataNode(get(action, uri, { op: "GETFILECHECKSUM" }), CHECKSUM_ANSWER);
-  const { algorithm, bytes: value } = answer.FileChecksum;
+  const { algorithm, value } = await serversChecksumOf(client, uri);
   if (algorithm.startsWith("COMPOSITE-")) return { algorithm, value };
   // An MD5 of each block's MD5 depends on striping and on where every block ends. Its name tells only the first's end.
   const cuts = algorithm.startsWith(ONE_BLOCK) ? undefined : unevenCuts(await blocksOf(client, action, uri));

@@ -11,6 +11,7 @@ import { type Answer, bodyOf, chunksOf, parseAnswer, resultOf } from "./answers.
 import { type Call, describe, faultOfAnswer, unanswered } from "./faults.ts";
 import { type Headers, NameNodeLogin } from "./login.ts";
 import { type NameNode, NameNodes } from "./name-nodes.ts";
+import { Shortcuts } from "./shortcuts.ts";
 import { Uploader } from "./upload.ts";
 
 export interface WebHdfsLimits {
@@ -30,6 +31,7 @@ export const DEFAULT_LIMITS: WebHdfsLimits = {
   failoverTimeoutMs: 10_000,
 };
 
+const SMALL_BYTES = 1024 * 1024;
 const REDIRECT = /^(https?:\/\/[^/?#]+)(\/[^?]*)(\?.*)?$/i;
 
 export interface Operation {
@@ -46,6 +48,13 @@ export interface Download {
   length: number | undefined;
   chunks: AsyncIterable<Uint8Array>;
   call: Call;
+}
+
+/** A DataNode's address for an operation, but for the file's path. */
+interface Redirect {
+  origin: string;
+  prefix: string;
+  query: string;
 }
 
 interface Target {
@@ -67,6 +76,7 @@ export class WebHdfsClient {
   readonly #uploader: Uploader;
   readonly #downloads: Agent;
   readonly #opening: LimitFunction;
+  readonly #shortcuts = new Shortcuts<Redirect>();
 
   constructor(fileSystem: string, { webhdfs, user, tls, kerberos }: WebHdfsConfig, limits: WebHdfsLimits) {
     const options = {
@@ -94,29 +104,34 @@ export class WebHdfsClient {
   }
 
   /** An operation that the NameNode passes on to a DataNode, and that has a short answer. */
-  async askDataNode<Result>(operation: Operation, shape: z.ZodType<Result>): Promise<Result> {
-    return resultOf(await this.#send(this.#calls, await this.#locate(operation), operation), shape);
+  askDataNode<Result>(operation: Operation, shape: z.ZodType<Result>): Promise<Result> {
+    return this.#atDataNode(operation, true, async (target) =>
+      resultOf(await this.#send(this.#calls, target, operation), shape),
+    );
   }
 
   /** The caller must start on the chunks at once: that is what frees the connection in the end. */
-  async download(operation: Operation): Promise<Download> {
-    const answer = await this.#opening(async () =>
-      this.#send(this.#downloads, await this.#locate(operation), operation),
-    );
-    const { statusCode, headers } = answer.response;
-    if (statusCode !== 200) throw faultOfAnswer(answer.call, statusCode, await bodyOf(answer));
-    const length = headers["content-length"];
-    return { length: length === undefined ? undefined : Number(length), chunks: chunksOf(answer), call: answer.call };
+  download(operation: Operation): Promise<Download> {
+    const open = async (target: Target): Promise<Download> => {
+      const answer = await this.#send(this.#downloads, target, operation);
+      const { statusCode, headers } = answer.response;
+      if (statusCode !== 200) throw faultOfAnswer(answer.call, statusCode, await bodyOf(answer));
+      const length = headers["content-length"];
+      return { length: length === undefined ? undefined : Number(length), chunks: chunksOf(answer), call: answer.call };
+    };
+    return this.#opening(() => this.#atDataNode(operation, Number(operation.query.length) <= SMALL_BYTES, open));
   }
 
-  async upload(operation: Operation, content: Content): Promise<void> {
-    const { origin, path } = await this.#locate(operation);
-    const call = { action: operation.action, fileSystem: this.#fileSystem, address: origin };
-    const { statusCode, text } = await this.#uploader.put(origin, path, content, operation.signal).catch((error) => {
-      operation.signal?.throwIfAborted();
-      throw unanswered(call, error);
+  upload(operation: Operation, content: Content): Promise<void> {
+    const isSmall = content instanceof Uint8Array && content.length <= SMALL_BYTES;
+    return this.#atDataNode(operation, isSmall, async ({ origin, path }) => {
+      const call = { action: operation.action, fileSystem: this.#fileSystem, address: origin };
+      const { statusCode, text } = await this.#uploader.put(origin, path, content, operation.signal).catch((error) => {
+        operation.signal?.throwIfAborted();
+        throw unanswered(call, error);
+      });
+      if (statusCode !== 201) throw faultOfAnswer(call, statusCode, parseAnswer(text));
     });
-    if (statusCode !== 201) throw faultOfAnswer(call, statusCode, parseAnswer(text));
   }
 
   async close(): Promise<void> {
@@ -125,17 +140,34 @@ export class WebHdfsClient {
     await Promise.all([this.#calls.destroy(), this.#downloads.destroy()]);
   }
 
+  /** For a small read, `send` may be run twice. */
+  async #atDataNode<Result>(
+    operation: Operation,
+    isSmall: boolean,
+    send: (target: Target) => Promise<Result>,
+  ): Promise<Result> {
+    const use = ({ origin, prefix, query }: Redirect): Promise<Result> =>
+      send({ origin, path: prefix + encodePath(operation.path) + query });
+    if (!isSmall) return use(await this.#locate(operation));
+    return this.#shortcuts.send(
+      JSON.stringify(operation.query),
+      operation.method === "GET",
+      () => this.#locate(operation),
+      use,
+    );
+  }
+
   /** Asks the NameNode, with no body, which DataNode takes the operation. That changes nothing, even for CREATE. */
-  #locate(operation: Operation): Promise<Target> {
-    const locateAt = (nameNode: NameNode): Promise<Target> => {
-      const withToken = (delegation: string): Promise<Target> =>
+  #locate(operation: Operation): Promise<Redirect> {
+    const locateAt = (nameNode: NameNode): Promise<Redirect> => {
+      const withToken = (delegation: string): Promise<Redirect> =>
         this.#locateAt(nameNode, { ...operation, query: { ...operation.query, delegation } });
       return this.#logins.get(nameNode)?.withToken(withToken) ?? this.#locateAt(nameNode, operation);
     };
     return this.#nameNodes.onActive(locateAt, true, operation.signal);
   }
 
-  async #locateAt(nameNode: NameNode, operation: Operation): Promise<Target> {
+  async #locateAt(nameNode: NameNode, operation: Operation): Promise<Redirect> {
     const answer = await this.#sendTo(nameNode, operation);
     const body = await bodyOf(answer);
     const { statusCode, headers } = answer.response;
@@ -148,7 +180,7 @@ export class WebHdfsClient {
     // The NameNode rewrites the file's path in the redirect, composing accents (NFC), and so can name another file.
     // We keep only what precedes that path, which a gateway may have set.
     const prefix = path.split("/").slice(0, 1 - operation.path.split("/").length);
-    return { origin, path: prefix.join("/") + encodePath(operation.path) + query };
+    return { origin, prefix: prefix.join("/"), query };
   }
 
   #useKerberos(begin: BeginKerberos): void {

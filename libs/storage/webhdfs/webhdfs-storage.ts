@@ -24,7 +24,7 @@ import {
 } from "../storage.ts";
 import { assemble } from "./assemble.ts";
 import { attributesOf, setAttributes } from "./attributes.ts";
-import { checksumOf, layoutOf } from "./blocks.ts";
+import { checksumOf, layoutOf, serversChecksumOf } from "./blocks.ts";
 import { DEFAULT_LIMITS, type Operation, WebHdfsClient, type WebHdfsLimits } from "./client.ts";
 import { HdfsError } from "./faults.ts";
 import { childrenOf } from "./listing.ts";
@@ -137,8 +137,8 @@ export class WebHdfsStorage implements Storage {
     return found?.kind === "file" ? found.modifiedAt : undefined;
   }
 
-  checksum(uri: string): Promise<Checksum | undefined> {
-    return checksumOf(this.#client, uri);
+  checksum(uri: string, isHasty = false): Promise<Checksum | undefined> {
+    return (isHasty ? serversChecksumOf : checksumOf)(this.#client, uri);
   }
 
   layout(uri: string): Promise<Layout> {
