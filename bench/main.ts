@@ -1,7 +1,9 @@
-// `npm run bench -- [WORKLOAD...] [--rounds N] [--size SHARE] [--plot FILE]`. docs/performance.md has the method.
+// `npm run bench -- [WORKLOAD...] [--rounds N] [--size SHARE] [--rate EVENTS] [--plot FILE]`. docs/performance.md has the method.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import type { Bench, Result } from "./support/measure.ts";
+import { plot } from "./support/plot.ts";
 import { describe } from "./support/report.ts";
 import { onSandbox } from "./support/sandbox.ts";
 import { besideHive } from "./workloads/beside-hive.ts";
@@ -13,7 +15,7 @@ import { steadyRate } from "./workloads/steady.ts";
 
 const WORKLOADS: Record<string, (bench: Bench) => Promise<void>> = {
   hive: besideHive,
-  steady: steadyRate,
+  steady: (bench) => steadyRate(bench, rate),
   metadata: metadataBacklog,
   files: besideRclone,
   distance,
@@ -25,22 +27,24 @@ const { values, positionals } = parseArgs({
   options: {
     rounds: { type: "string", default: "3" },
     size: { type: "string", default: "1" },
+    rate: { type: "string", default: "60" },
     plot: { type: "string" },
   },
 });
 const names = positionals.length > 0 ? positionals : Object.keys(WORKLOADS);
-const [rounds, size] = [Number(values.rounds), Number(values.size)];
+const [rounds, size, rate] = [Number(values.rounds), Number(values.size), Number(values.rate)];
 for (const name of names)
   assert(name in WORKLOADS, `"${name}" is no workload. Choose among ${Object.keys(WORKLOADS).join(", ")}.`);
 assert(
-  Number.isInteger(rounds) && rounds > 0 && size > 0,
-  "--rounds is a whole number, and it and --size are above 0.",
+  Number.isInteger(rounds) && rounds > 0 && size > 0 && rate > 0,
+  "--rounds is a whole number, and it, --size and --rate are above 0.",
 );
 
 const results: Result[] = [];
 const report = (result: Result): void => {
   results.push(result);
   console.log(describe(result));
+  if (values.plot) writeFileSync(values.plot, plot(results));
 };
 await onSandbox(async (hive, _, { hdfs, postgres, s3 }) => {
   assert(hdfs && postgres && s3, "The sandbox needs --hdfs --postgres --s3.");

@@ -94,7 +94,7 @@ export async function metadataBacklog({ hive, rounds, size, report }: Bench): Pr
     report({
       workload: `Backlog of ${events} metadata events`,
       ours: { name: "Skep", samples },
-      beside: { name: "The same calls, at the target's bare rate", samples: bareSamples },
+      beside: { name: "the target's bare rate", samples: bareSamples },
       goal: 1,
     });
   } finally {

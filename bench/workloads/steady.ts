@@ -10,8 +10,7 @@ import { watchCpu } from "../support/usage.ts";
 import { Warehouse } from "../support/warehouse.ts";
 import { TABLES } from "./beside-hive.ts";
 
-/** Each logs three events. */
-const COMMITS_PER_SECOND = 20;
+const EVENTS_PER_COMMIT = 3;
 const SECONDS = 600;
 const WARM_UP_COMMITS = 500;
 const POLL_MS = 50;
@@ -39,7 +38,8 @@ class Arrivals {
   }
 }
 
-export async function steadyRate({ hive, size, report }: Bench): Promise<void> {
+export async function steadyRate({ hive, size, report }: Bench, eventsPerSecond: number): Promise<void> {
+  const commitsPerSecond = eventsPerSecond / EVENTS_PER_COMMIT;
   const { target } = hive.metastores;
   const warehouse = await Warehouse.make(hive, TABLES * size);
   await using skep = new Replicator(hive, warehouse.database);
@@ -54,14 +54,14 @@ export async function steadyRate({ hive, size, report }: Bench): Promise<void> {
     await arrivals.read();
   })();
 
-  const total = COMMITS_PER_SECOND * SECONDS * size;
+  const total = Math.round(commitsPerSecond * SECONDS * size);
   const commits: Promise<[string, number]>[] = [];
   const cpu = watchCpu(hive.info.directory);
   let halfway = skep.usage();
   const startedAt = performance.now();
   // On a timetable, so that a slow source does not lower the rate.
   while (commits.length < total) {
-    await sleep(startedAt + (commits.length * 1000) / COMMITS_PER_SECOND - performance.now());
+    await sleep(startedAt + (commits.length * 1000) / commitsPerSecond - performance.now());
     commits.push(warehouse.commit().then(({ table, writeId }) => [`${table} ${writeId}`, performance.now()]));
     if (commits.length === total >> 1) halfway = skep.usage();
   }
@@ -81,7 +81,7 @@ export async function steadyRate({ hive, size, report }: Bench): Promise<void> {
     ([name, { megabytes }]) => [name, halfway[name]?.megabytes ?? 0, megabytes] as const,
   );
   report({
-    workload: `${rounded((3 * total) / seconds)} events a second for ${Math.round(seconds)} s`,
+    workload: `${rounded((EVENTS_PER_COMMIT * total) / seconds)} events a second for ${Math.round(seconds)} s`,
     ours: {
       name: "Lag",
       samples: lags.map((lag, index) => ({ seconds: lag / 1000, cpu: index === 0 ? used : undefined })),

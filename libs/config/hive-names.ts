@@ -39,7 +39,7 @@ const INSTEAD: [RegExp, string][] = [
   ],
   [/^ha\.datapath/, "Skep needs the two clusters' nameservices to have different names."],
   [/^add\.raw/, "Skep reads and writes files as any client does, never through /.reserved/raw."],
-  [/^failover/, "Before you switch to the target, stop the source's writers and run `skep wait`."],
+  [/^failover/, "To switch to the target, run `skep failover`."],
   [/^retry\./, "Skep waits for a server for as long as it takes, and repairs a failing table by snapshots."],
   [/^(metrics|stats)\./, "Skep serves its metrics under `http`, and keeps `keptCycles` of history."],
 ];

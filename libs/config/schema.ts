@@ -27,7 +27,10 @@ export const TOP_KEYS = {
   stagingRetention: ["`1h`", "How long a loaded batch is kept."],
   keptCycles: ["`1000`", "How many cycles of each policy the history keeps."],
   http: ["on loopback", "Where the page, the metrics and the health routes are [served](#http), or `off`."],
-  pollEvery: ["`100ms`", "The tailer's wait between polls; 2.5 times that once 30 in a row were empty."],
+  pollEvery: [
+    "`100ms`",
+    "The tailer's wait between polls in a steady flow. After an empty one it is half that, and after 60, 2.5 times.",
+  ],
   leaseTimeout: ["`10s`", "How long a dead service keeps its place before another takes over."],
   copyConcurrency: [
     "`32`",

@@ -1,7 +1,7 @@
 import { pause } from "../async/signals.ts";
 import type { Clock } from "../clock/clock.ts";
 import { SkepError } from "../errors/errors.ts";
-import { type Failover, type Hold, leases } from "../state/layout.ts";
+import { type Hold, leases } from "../state/layout.ts";
 import type { State } from "../state/state.ts";
 
 const POLL_MS = 100;
@@ -32,42 +32,6 @@ export function explainHold(policy: string, { kind }: Hold): SkepError {
     ],
   }[kind];
   return new SkepError(`The policy ${policy} ${problem}.`, remedy ?? "");
-}
-
-/** As `skep status --json` prints it. */
-export interface FailoverStatus {
-  /** Unrecorded: a failover was interrupted before its cut-off, or the state was lost after one. */
-  state: "unrecorded" | "cut-off" | "promoting" | "promoted";
-  isSourceLost: boolean;
-  cutOffEventId: bigint | null;
-  promotedAt: string | null;
-}
-
-export function failoverStatusOf(failover: Failover | undefined): FailoverStatus {
-  if (failover === undefined)
-    return { state: "unrecorded", isSourceLost: false, cutOffEventId: null, promotedAt: null };
-  const { isPromoted, isSourceLost, promotion } = failover;
-  return {
-    state: isPromoted ? "promoted" : promotion.promotedAt > 0 ? "promoting" : "cut-off",
-    isSourceLost,
-    cutOffEventId: promotion.cutOff.eventId,
-    promotedAt: isPromoted ? new Date(promotion.promotedAt).toISOString() : null,
-  };
-}
-
-/** Where it stands, and the command that comes next. That one only reads. */
-export function explainFailover(
-  policy: string,
-  { state, cutOffEventId, promotedAt }: FailoverStatus,
-): { detail: string; command: string } {
-  const [forth, back] = [`skep failover ${policy}`, `skep failback ${policy}`];
-  const details = {
-    unrecorded: `If a failover was interrupted, run \`${forth}\` again. If the state was lost after one, run \`${back}\`.`,
-    "cut-off": `The stream is stopped at the event ${cutOffEventId}. Run \`${forth}\` to promote the target, or add --cancel.`,
-    promoting: `The promotion has not finished. If it was interrupted, run \`${forth}\` again.`,
-    promoted: `The target was promoted at ${promotedAt}, as of the event ${cutOffEventId}. Nothing is replicated until \`${back}\`.`,
-  };
-  return { detail: details[state], command: state === "promoted" ? back : `skep status ${policy}` };
 }
 
 /** Whether a service has the lease, or stands by for it during a hold. */

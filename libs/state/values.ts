@@ -75,6 +75,8 @@ export interface Dirty {
   /** Snapshots that failed in a row. */
   failures: number;
   retryAt: number;
+  /** Until then, a call that got no answer may still change it. */
+  unsettledUntil?: number;
   /** Above this write id the target's copy of a transactional table may lack commits. Null: it lacks only later ids. */
   intactThrough: bigint | null;
   /** A committed file that was not in its place. Unless it is back or was replaced, a snapshot would lack its rows. */

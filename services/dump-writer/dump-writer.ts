@@ -1,6 +1,6 @@
 import { cancellation, drainAfter, pause, runTogether } from "../../libs/async/signals.ts";
 import { failureOf } from "../../libs/service/failure.ts";
-import { runUnlessHeld } from "../../libs/service/hold.ts";
+import { runUnlessHeld } from "../../libs/service/run-unless-held.ts";
 import { Staging } from "../../libs/staging/staging.ts";
 import { type DumpCursor, leases, policyState } from "../../libs/state/layout.ts";
 import type { Context, Needs } from "./context.ts";

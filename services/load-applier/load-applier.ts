@@ -1,5 +1,5 @@
 import { cancellation, pause } from "../../libs/async/signals.ts";
-import { runUnlessHeld } from "../../libs/service/hold.ts";
+import { runUnlessHeld } from "../../libs/service/run-unless-held.ts";
 import { type DumpCursor, leases, policyState } from "../../libs/state/layout.ts";
 import { runGeneration } from "./generation.ts";
 import { Ledger } from "./state/ledger.ts";

@@ -4,7 +4,7 @@ import { type Database, DEFAULT_DATABASE } from "../../metastore/objects.ts";
 import { resourceFilesOf, withResourcesAt } from "../../rules/attachments.ts";
 import { databaseName } from "../../rules/names.ts";
 import { ownedFunctionsIn, sameFunction } from "../../rules/replica-details.ts";
-import { describeOwner, LAST_ID, replicaDatabase, sourceDatabaseOf } from "../../rules/replica-objects.ts";
+import { describeOwner, loadedByHiveThrough, replicaDatabase, sourceDatabaseOf } from "../../rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../rules/scope.ts";
 import { reasonToSkipDatabase } from "../../rules/table-kind.ts";
 import { databaseDifferences } from "./definitions.ts";
@@ -56,8 +56,7 @@ export async function readDatabasePair({ owner, policy, source, target }: Sides,
   const pair = { name, onTarget, source: skipped ? undefined : found, skipped, replica: undefined, refusal: undefined };
   if (held && sourceDatabaseOf(held, owner) === name) return { ...pair, replica: held };
   if (!held || !pair.source) return pair;
-  if (policy.adopt && held.parameters?.has(LAST_ID) && !held.parameters.has("skep.policy"))
-    return { ...pair, isToBeAdopted: true };
+  if (policy.adopt && loadedByHiveThrough(held) !== undefined) return { ...pair, isToBeAdopted: true };
   // An empty one that is nobody's is taken over.
   const other = describeOwner(held);
   if (other === undefined && (await target.tableNames(onTarget)).length === 0) return pair;

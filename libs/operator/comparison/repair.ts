@@ -1,10 +1,10 @@
 import { chunksOf } from "../../async/concurrency.ts";
+import { timeLimit } from "../../async/time-limit.ts";
 import type { Policy } from "../../config/config.ts";
 import { messageOf, SkepError } from "../../errors/errors.ts";
 import { databaseName, isTableName, type Name } from "../../rules/names.ts";
 import { inScope } from "../../rules/scope.ts";
 import { policyState } from "../../state/layout.ts";
-import { timeLimit } from "../control/time-limit.ts";
 import { requestWait } from "../control/wait.ts";
 import { type Capped, sizeOf } from "./capped.ts";
 import type { Finding } from "./findings.ts";

@@ -5,7 +5,7 @@ import { messageOf } from "../../errors/errors.ts";
 import type { MetastoreReader } from "../../metastore/metastore.ts";
 import { databaseName, keyOf, nameFromKey } from "../../rules/names.ts";
 import { nextTime } from "../../rules/schedule.ts";
-import { explainHold, type FailoverStatus, failoverStatusOf, isRunning } from "../../service/holds.ts";
+import { explainHold, isRunning } from "../../service/holds.ts";
 import {
   BOOTSTRAP_REASON,
   type Listings,
@@ -20,6 +20,7 @@ import {
 } from "../../state/layout.ts";
 import { readNotes } from "../../state/notes.ts";
 import type { State } from "../../state/state.ts";
+import { type FailoverStatus, failoverStatusOf } from "./failover-status.ts";
 
 export type Phase = "not-started" | "bootstrap" | "incremental" | "paused" | "failed-over" | "stopped";
 

@@ -2,7 +2,7 @@ import { mapConcurrently } from "../../async/concurrency.ts";
 import type { Policy } from "../../config/config.ts";
 import { nearest } from "../../config/nearest.ts";
 import { databaseName } from "../../rules/names.ts";
-import { describeOwner, LAST_ID, sourceDatabaseOf } from "../../rules/replica-objects.ts";
+import { describeOwner, loadedByHiveThrough, sourceDatabaseOf } from "../../rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../rules/scope.ts";
 import { type Finding, failure, ok, orElseOk, someOf, warning } from "./finding.ts";
 import type { Setup } from "./setup.ts";
@@ -56,7 +56,7 @@ export async function checkTargetDatabases({ config, policies, source, target }:
     if (!held || sourceDatabaseOf(held, owner) === from) return [];
 
     const other = describeOwner(held);
-    const isHivesReplica = held.parameters?.has(LAST_ID) && !held.parameters.has("skep.policy");
+    const isHivesReplica = loadedByHiveThrough(held) !== undefined;
     if (isHivesReplica && policy.adopt) return [];
     if (other === undefined && (await target.tableNames(to)).length === 0) return [];
     const adoption = isHivesReplica ? "set `adopt: true`, " : "";

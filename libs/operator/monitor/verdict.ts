@@ -1,4 +1,4 @@
-import { explainFailover } from "../../service/holds.ts";
+import { explainFailover } from "../control/failover-status.ts";
 import { LEASED, missingServices } from "../control/status.ts";
 import type { Reading } from "./policy-watch.ts";
 import type { Summary } from "./summary.ts";

@@ -1,11 +1,11 @@
+import { timeLimit } from "../../async/time-limit.ts";
 import { messageOf, SkepError } from "../../errors/errors.ts";
 import { fingerprintAt } from "../../events/log-position.ts";
 import { least } from "../../rules/ids.ts";
 import { LAST_ID, numberIn } from "../../rules/replica-objects.ts";
-import { underHold } from "../../service/hold.ts";
 import type { OwnedDatabase } from "../../service/replicas.ts";
+import { underHold } from "../../service/run-unless-held.ts";
 import { type Failover, type PolicyState, policyState } from "../../state/layout.ts";
-import { timeLimit } from "../control/time-limit.ts";
 import type { FailoverOptions, Services } from "./failover-options.ts";
 import { type Direction, ownedDatabasesOf } from "./needs.ts";
 import { awaitWriters, findWriters } from "./writers.ts";

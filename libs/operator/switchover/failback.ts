@@ -1,9 +1,9 @@
 import { chunksOf } from "../../async/concurrency.ts";
 import { isTableName, keyOf, nameFromKey } from "../../rules/names.ts";
 import { targetDatabaseOf } from "../../rules/scope.ts";
-import { underHold } from "../../service/hold.ts";
 import { explainHold } from "../../service/holds.ts";
 import type { Lease } from "../../service/lease.ts";
+import { underHold } from "../../service/run-unless-held.ts";
 import { Staging } from "../../staging/staging.ts";
 import { forgetReplica, policyState, type Request } from "../../state/layout.ts";
 import { homesFile } from "../../storage/homes.ts";

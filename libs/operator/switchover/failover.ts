@@ -1,7 +1,7 @@
 import { SkepError } from "../../errors/errors.ts";
-import { underHold } from "../../service/hold.ts";
 import { explainHold } from "../../service/holds.ts";
 import type { OwnedDatabase } from "../../service/replicas.ts";
+import { underHold } from "../../service/run-unless-held.ts";
 import { policyState } from "../../state/layout.ts";
 import { type VerifyReport, verifyPolicy } from "../comparison/verify.ts";
 import { cutOffHere, makeCut } from "./cut-off.ts";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
+import { timeLimit } from "../../../libs/async/time-limit.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
-import { timeLimit } from "../../../libs/operator/control/time-limit.ts";
 import { awaitStandstill, explainHold } from "../../../libs/service/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { parseTimeout } from "../arguments.ts";

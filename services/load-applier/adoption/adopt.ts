@@ -103,8 +103,6 @@ async function adoptDatabase(
   const isDoubtful = [FIRST_INCREMENTAL_PENDING, INCOMPATIBLE].some((key) => held.parameters?.get(key) === "true");
   // It then gets no watermark, and so is compared in full like any database of a bootstrap.
   if (eventId < span.after || isDoubtful) return;
-  // The refusal that led here may have left them waiting for a retry. Nothing was written, and dirty ones miss renames.
-  for (const name of [databaseName(source), ...ledger.dirtyTablesIn(source)]) ledger.markClean(name);
   for (const [name, writes] of unfinished) distrustUnfinished(context, name, writes);
   ledger.raiseMark(databaseName(source), eventId);
 }

@@ -28,6 +28,11 @@ const READS_AT_ONCE = 4;
 
 const REVIVED = "It was dropped, and the target has it again, as after a restore.";
 
+async function readOwned({ owner, policy, target }: Context, source: string): Promise<Database | undefined> {
+  const replica = await target.database(targetDatabaseOf(policy, source));
+  return replica && sourceDatabaseOf(replica, owner) === source ? replica : undefined;
+}
+
 /** A watermark outlasts a drop, and a stamp does not. */
 function wasDropped(ledger: Ledger, database: string): boolean {
   const name = databaseName(database);
@@ -40,9 +45,7 @@ export async function markRevivedDatabases(context: Context): Promise<Name[]> {
   const revived: Name[] = [];
   for (const name of ledger.marks.keys().map(nameFromKey)) {
     if (name.table !== null || !wasDropped(ledger, name.database)) continue;
-    const replica = await context.target.database(targetDatabaseOf(context.policy, name.database));
-    if (!replica || sourceDatabaseOf(replica, context.owner) !== name.database || !wasDropped(ledger, name.database))
-      continue;
+    if (!(await readOwned(context, name.database)) || !wasDropped(ledger, name.database)) continue;
     ledger.markDirty(name, REVIVED);
     revived.push(name);
   }
@@ -100,10 +103,9 @@ export function markLostDatabases({ databases, ledger }: Context): void {
 }
 
 export async function findOwnedDatabase(context: Context, source: string): Promise<Database | undefined> {
-  const replica = await context.target.database(targetDatabaseOf(context.policy, source));
-  if (replica && sourceDatabaseOf(replica, context.owner) === source) return replica;
-  context.databases.delete(source);
-  return undefined;
+  const replica = await readOwned(context, source);
+  if (replica === undefined) context.databases.delete(source);
+  return replica;
 }
 
 /** The source's names for the tables that the policy has made in a database. */

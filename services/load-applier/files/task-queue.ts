@@ -60,9 +60,10 @@ export class TaskQueue {
 
   /** The backlog is now smaller, so the time that later tasks spent behind this one no longer counts against it. */
   private leave(wait: Wait): void {
+    const now = this.tenure.clock.elapsed();
     let isLater = false;
     for (const other of this.waits) {
-      if (isLater) other.since = this.tenure.clock.elapsed();
+      if (isLater) other.since = now;
       isLater ||= other === wait;
     }
     this.waits.delete(wait);

@@ -144,12 +144,14 @@ export class Ledger {
     const intactThrough = keepsWrites
       ? open.map(({ writeId }) => writeId - 1n).reduce(lower, before?.intactThrough ?? null)
       : 0n;
+    const unsettledUntil = this.isUnsettled(name) ? this.unsettled.get(key) : undefined;
     this.dirty.set(key, {
       reason,
       ticket: clock.uniqueName(),
       since: before?.since ?? clock.now(),
       failures,
-      retryAt: Math.max(clock.now() + delay, this.unsettled.get(key) ?? 0),
+      retryAt: Math.max(clock.now() + delay, unsettledUntil ?? 0),
+      unsettledUntil,
       intactThrough,
       missingUri: keepsWrites ? before?.missingUri : undefined,
     });

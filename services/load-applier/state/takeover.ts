@@ -32,10 +32,9 @@ export function distrustUnstamped(ledger: Ledger, name: Name, reason: string): v
 
 /** The last applier's snapshots and deferred events went with it, and its last calls may still be on their way. */
 export function takeOver({ clock, config }: Tenure, ledger: Ledger): void {
-  for (const [key, { reason, failures, retryAt }] of ledger.dirty.entries()) {
+  for (const [key, { reason, unsettledUntil }] of ledger.dirty.entries()) {
     const name = nameFromKey(key);
-    const soonest = Math.min(retryAt, clock.now() + config.target.timeoutMs);
-    if (soonest > clock.now()) ledger.unsettleUntil(name, failures === 0 ? retryAt : soonest);
+    if (unsettledUntil !== undefined) ledger.unsettleUntil(name, unsettledUntil);
     ledger.markDirty(name, reason, { keepsWrites: true, heirOf: [name] });
   }
   for (const name of ledger.unstamped.keys().map(nameFromKey)) {

@@ -1,7 +1,7 @@
 import type { Policy } from "../../../libs/config/config.ts";
-import { underHold } from "../../../libs/service/hold.ts";
 import { explainHold } from "../../../libs/service/holds.ts";
 import { findOwnedDatabases, type OwnedDatabase } from "../../../libs/service/replicas.ts";
+import { underHold } from "../../../libs/service/run-unless-held.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import type { Needs } from "../tenure.ts";
 import { tearDown } from "./teardown.ts";

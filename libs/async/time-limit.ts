@@ -1,5 +1,5 @@
-import { type Cancellation, cancellation, pause } from "../../async/signals.ts";
-import type { Clock } from "../../clock/clock.ts";
+import type { Clock } from "../clock/clock.ts";
+import { type Cancellation, cancellation, pause } from "./signals.ts";
 
 /** Aborted after that long, if a time is given, or with a parent. Abort it when done, which ends its timer. */
 export function timeLimit(clock: Clock, milliseconds: number | undefined, ...parents: AbortSignal[]): Cancellation {
