@@ -15,11 +15,11 @@ import { steadyRate } from "./workloads/steady.ts";
 
 const WORKLOADS: Record<string, (bench: Bench) => Promise<void>> = {
   hive: besideHive,
+  scale: tenTimes,
   steady: (bench) => steadyRate(bench, rate),
   metadata: metadataBacklog,
   files: besideRclone,
   distance,
-  scale: tenTimes,
 };
 
 const { values, positionals } = parseArgs({
@@ -48,5 +48,11 @@ const report = (result: Result): void => {
 };
 await onSandbox(async (hive, _, { hdfs, postgres, s3 }) => {
   assert(hdfs && postgres && s3, "The sandbox needs --hdfs --postgres --s3.");
-  for (const name of names) await WORKLOADS[name]?.({ hive, rounds, size, report });
+  for (const name of names) {
+    // The whole takes an hour, so one failure does not end it.
+    await WORKLOADS[name]?.({ hive, rounds, size, report }).catch((error: unknown) => {
+      console.error(`The workload ${name} failed:`, error);
+      process.exitCode = 1;
+    });
+  }
 });

@@ -4,11 +4,11 @@ import type { Warehouses } from "../../test/support/warehouses.ts";
 
 const LIMIT = { timeoutMs: 1_800_000 };
 
-/** The fastest that were found. The thread counts for dumping and copying are at their defaults of 15 and 100. */
+/** The first and third were each tried both ways. The thread counts for dumping and copying are at their defaults of 15 and 100. */
 const SETTINGS = {
-  "hive.exec.parallel": process.env.PARALLEL ?? "true",
+  "hive.exec.parallel": "true",
   "hive.repl.run.data.copy.tasks.on.target": "true",
-  "hive.repl.filter.transactions": process.env.FILTER ?? "true",
+  "hive.repl.filter.transactions": "true",
   "hive.repl.include.external.tables": "false",
   // Or DistCp would start a job for a copy.
   "hive.exec.copyfile.maxnumfiles": "1000000",

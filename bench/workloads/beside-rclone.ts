@@ -20,7 +20,7 @@ interface Shape {
   title: string;
   files: number;
   fileBytes: number;
-  /** The number of rclone's transfers that was fastest. */
+  /** How many files rclone copies at a time. */
   transfers: number;
 }
 
@@ -104,8 +104,7 @@ export async function besideRclone(bench: Bench): Promise<void> {
     mkdirSync(from, { recursive: true });
     try {
       for (const index of range(shape.files)) writeFileSync(join(from, `part-${index}`), randomBytes(shape.fileBytes));
-      for (const [place, root] of Object.entries(roots))
-        if (`${shape.title} ${place}`.match(process.env.ONLY ?? "")) await compare(bench, shape, from, place, root);
+      for (const [place, root] of Object.entries(roots)) await compare(bench, shape, from, place, root);
     } finally {
       rmSync(directory, { recursive: true, force: true });
     }

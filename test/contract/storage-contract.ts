@@ -1,5 +1,7 @@
 import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { mapConcurrently } from "../../libs/async/concurrency.ts";
 import type { Storage } from "../../libs/storage/storage.ts";
 import { joinUri } from "../../libs/storage/uri.ts";
 import { describeDetails } from "./storage-details-contract.ts";
@@ -207,6 +209,27 @@ export function describeStorageContract(name: string, open: () => StorageUnderTe
         await storage.rename(at("from"), at("to"));
         expect(await storage.list(directory)).toMatchObject([{ name: "to", kind: "file", length: 3 }]);
         await expectTime("to", 1234);
+      });
+
+      it("replaces a file with one that is vouched for, and keeps its time", async () => {
+        await storage.write(at("a+b %3A/from"), Buffer.from("new"), { modifiedAt: 1234 });
+        await put("place/to");
+        await storage.rename(at("a+b %3A/from"), at("place/to"), { length: 3 });
+        expect(await storage.list(at("place"))).toMatchObject([{ name: "to", kind: "file", length: 3 }]);
+        await expectTime("place/to", 1234);
+        await expectFault(storage.rename(at("absent"), at("place/to"), { length: 3 }), "missing");
+      });
+
+      it("keeps many small files apart when they come in a burst", async () => {
+        const names = Array.from({ length: 80 }, (_, index) => `file ${index}`);
+        const range = { offset: 0, length: 100 };
+        const contents = await mapConcurrently(names, 8, async (name) => {
+          await put(`from/${name}`, name);
+          await storage.rename(at(`from/${name}`), at(`to/${name}`), { length: name.length });
+          return text(storage.read(at(`to/${name}`), undefined, range));
+        });
+        expect(contents).toEqual(names);
+        await expectFault(text(storage.read(at("absent"), undefined, range)), "missing");
       });
 
       it("refuses a directory with files in the way", async () => {

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { byName } from "../../libs/storage/requests.ts";
+import { checksumsAgree } from "../../libs/storage/verify.ts";
 import { type Bench, expectFault } from "./storage-helpers.ts";
 
 const MEBIBYTE = 1024 * 1024;
@@ -49,6 +50,12 @@ export function describeDetails(bench: Bench): void {
       expect(other?.value).not.toBe(one.value);
       await expectFault(bench.storage.checksum(at("absent")), "missing");
     });
+  });
+
+  it("gives hasty checksums that differ for other content", async () => {
+    await Promise.all([put("one", "same"), put("other", "else")]);
+    const [one, other] = await Promise.all(["one", "other"].map((path) => bench.storage.checksum(at(path), true)));
+    expect(checksumsAgree(one, other)).toBe((await bench.storage.checksum(at("one"))) && false);
   });
 
   describe("layout", () => {

@@ -85,6 +85,13 @@ describe("a copy", () => {
     await expect(copy()).rejects.toThrow("5 bytes in place of 10");
   });
 
+  it("is not corrupt if only the hasty checksums differ, as those of encrypted files do", async () => {
+    const { copy, copied, storage } = await setUp();
+    storage.checksum = async (uri, isHasty) => (isHasty ? { algorithm: "opaque", value: uri } : undefined);
+    await copy();
+    expect(await copied()).toBe(CONTENT);
+  });
+
   it("asks for no checksum if that is turned off", async () => {
     const { copy, job, storage } = await setUp();
     const checksum = vi.spyOn(storage, "checksum");
