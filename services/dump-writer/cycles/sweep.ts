@@ -19,6 +19,7 @@ import { type Context, FILES_PER_BATCH, LISTINGS_AT_ONCE, markDirty } from "../c
 import { readFunctions } from "../details.ts";
 import { type Listing, summarizeProblems } from "../listing/lister.ts";
 import { TreeLister } from "../listing/tree-lister.ts";
+import type { Sweeping } from "../stream/partition-cache.ts";
 import { sweepDatabases, tablesWithConstraints } from "./unlogged-changes.ts";
 
 const TABLES_PER_CALL = 100;
@@ -132,10 +133,11 @@ async function sweepDetails(context: Context, { only, except }: SweepOptions, be
   }
 }
 
-async function sweepAll(context: Context, options: SweepOptions): Promise<void> {
+async function sweepAll(context: Context, options: SweepOptions, sweeping: Sweeping): Promise<void> {
   const { history, outbox, partitionCache, source, storage } = context;
   const { round, signal } = options;
   const begunAt = await source.currentEventId();
+  sweeping.begunAt = begunAt;
   await outbox.streamReaches(begunAt, signal);
   await sweepDetails(context, options, begunAt);
   let pieces: (Piece & { lister: TreeLister })[] = [];
@@ -167,5 +169,5 @@ async function sweepAll(context: Context, options: SweepOptions): Promise<void> 
 /** Lists every directory of the non-transactional tables, whose files change without events. */
 export function sweep(context: Context, options: SweepOptions): Promise<void> {
   const { history, partitionCache } = context;
-  return partitionCache.bypassedDuring(() => history.keptDuring(() => sweepAll(context, options)));
+  return partitionCache.bypassedDuring((sweeping) => history.keptDuring(() => sweepAll(context, options, sweeping)));
 }

@@ -1,4 +1,4 @@
-import type { Table } from "../../../libs/metastore/objects.ts";
+import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { database, externalTable, insertOnlyTable, partition, plainManagedTable, view } from "../../support/catalog.ts";
 import type { Random } from "../../support/random.ts";
 import { UID, uidOf } from "../model.ts";
@@ -13,6 +13,19 @@ const coloured = <Object extends { parameters?: Map<string, string> }>(world: Wo
   ...object,
   parameters: new Map(object.parameters).set("colour", world.model.fresh("c")),
 });
+
+/** Alters in quick succession, which the applier merges. */
+async function recolourOften(world: World, name: TableName, times: number): Promise<void> {
+  const { metastore } = world.hives.source;
+  for (let turn = 0; turn < times; turn++) {
+    const table = await metastore.table(name);
+    if (!table) return;
+    const partitions = await metastore.partitions(name, await metastore.partitionNames(name));
+    const one = partitions[turn % (partitions.length + 1)];
+    if (one) await metastore.alterPartitions(name, [coloured(world, one)]);
+    else await asStatement(world, table, () => metastore.alterTable(name, coloured(world, table)));
+  }
+}
 
 export async function createDatabase(world: World, name: string): Promise<void> {
   await world.hives.source.metastore.createDatabase(database(name));
@@ -106,6 +119,7 @@ export const CATALOG_ACTIONS = {
     await asStatement(world, table, () =>
       world.hives.source.metastore.alterTable(nameOf(table), { ...coloured(world, table), sd }),
     );
+    await recolourOften(world, nameOf(table), random.pick([0, 0, 4]));
     return `alter a ${how} of ${text(nameOf(table))}`;
   },
 
@@ -142,6 +156,7 @@ export const CATALOG_ACTIONS = {
     const found = await somePartition(world, random);
     if (!found) return undefined;
     await world.hives.source.metastore.alterPartitions(found.name, [coloured(world, found.held)]);
+    await recolourOften(world, found.name, random.pick([0, 3, 6]));
     return `alter ${found.key} of ${text(found.name)}`;
   },
 
