@@ -5,8 +5,9 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
+import { onSandbox } from "../../bench/support/sandbox.ts";
 import { SERVICES } from "../../services/cli/services.ts";
 import type { Running } from "../support/deployment.ts";
 import { emptyState, suspend } from "../support/deployment-store.ts";

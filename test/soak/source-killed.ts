@@ -1,5 +1,7 @@
 // Kills the source's metastore under load, fails over, and checks the report once it is back. It starts a sandbox of its own.
-import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { onSandbox } from "../../bench/support/sandbox.ts";
 import type { Running } from "../support/deployment.ts";
 import { loseSourceUnderLoad } from "../support/lost-source.ts";
 import { eventually } from "../support/warehouses.ts";

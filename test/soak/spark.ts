@@ -1,9 +1,10 @@
 // Lets Spark append to and overwrite Parquet tables, which logs no event, and waits for a timed sweep to bring each.
 // It needs a Python with pyspark 4 (--python), and Hive 4.2's jars, which a sandbox has fetched.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual, parseArgs } from "node:util";
-import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
+import { onSandbox } from "../../bench/support/sandbox.ts";
 import { listFiles } from "../../libs/storage/manifests.ts";
 import { launch } from "../support/deployment.ts";
 import { eventually } from "../support/warehouses.ts";

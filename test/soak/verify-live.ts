@@ -1,8 +1,9 @@
 // Verifies again and again while a real source is written and both sides compact, and fails at any drift that is
 // reported. See docs/verify.md.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { onSandbox, sleep } from "../../bench/support/sandbox.ts";
+import { onSandbox } from "../../bench/support/sandbox.ts";
 import type { VerifyReport } from "../../libs/operator/comparison/verify.ts";
 import { Random } from "../support/random.ts";
 import { Writes } from "./writes.ts";

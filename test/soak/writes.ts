@@ -1,4 +1,4 @@
-import { sleep } from "../../bench/support/sandbox.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Table } from "../../libs/metastore/objects.ts";
 import { isTransactional } from "../simulation/reader.ts";
 import { baseDirectory, insertOnlyTable, partition, plainManagedTable } from "../support/catalog.ts";

@@ -7,6 +7,7 @@ import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules
 import { failureOf } from "../../../libs/service/failure.ts";
 import type { Dirty } from "../../../libs/state/layout.ts";
 import type { Context } from "../context.ts";
+import { DirtyNames } from "./dirty-names.ts";
 import { Overtaken, type SnapshotJob, takeSnapshot } from "./take-snapshot.ts";
 import { CutAgain } from "./write-id-cut.ts";
 
@@ -17,8 +18,6 @@ const MAX_CUTS = 5;
 const POLL_MS = 200;
 const IDLE_POLL_MS = 500;
 const POLLS_UNTIL_IDLE = 25;
-/** Reading a long list of dirty names takes a while, so it is read less often. */
-const POLL_MS_PER_NAME = 0.1;
 const OUTAGE_DELAY_MS = 1_000;
 
 interface Begun {
@@ -43,18 +42,18 @@ export class Snapshots {
 
   async run(signal: AbortSignal): Promise<void> {
     const { clock, outbox, stored } = this.context;
+    const names = new DirtyNames(clock, stored.dirty);
     try {
       let emptyPolls = 0;
-      for (
-        let names = 0;
-        await pause(clock, (emptyPolls > POLLS_UNTIL_IDLE ? IDLE_POLL_MS : POLL_MS) + names * POLL_MS_PER_NAME, signal);
-      ) {
-        const dirty = (await stored.dirty.count()) > 0 ? await stored.dirty.all() : new Map<string, Dirty>();
-        names = dirty.size;
-        emptyPolls = names > 0 ? 0 : emptyPolls + 1;
-        if (names > 0 && (await stored.loadCursor.get())?.generation !== outbox.cursor.generation) continue;
-        this.dirty = dirty;
-        this.answer(dirty, signal);
+      let isOurs = false;
+      while (await pause(clock, emptyPolls > POLLS_UNTIL_IDLE ? IDLE_POLL_MS : POLL_MS, signal)) {
+        // Until the applier has begun this generation, the marks are the last one's.
+        isOurs ||= (await stored.loadCursor.get())?.generation === outbox.cursor.generation;
+        if (!isOurs) continue;
+        await names.refresh([...this.begun.keys()]);
+        this.dirty = names.known;
+        emptyPolls = this.dirty.size > 0 ? 0 : emptyPolls + 1;
+        this.answer(this.dirty, signal);
       }
     } finally {
       for (const { running } of this.begun.values()) running.abort();
