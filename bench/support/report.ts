@@ -20,7 +20,7 @@ function describeTimes(series: Series): string {
 }
 
 function describeCpu({ samples }: Series): string[] {
-  const profiles = samples.flatMap(({ cpu }) => cpu ?? []);
+  const profiles = samples.flatMap(({ cpu }) => (cpu ? [cpu] : []));
   const roles = [...new Set(profiles.flatMap(Object.keys))];
   const used = roles.map((role) => ({ role, seconds: median(profiles.map((cpu) => cpu[role] ?? 0)) }));
   const total = used.reduce((sum, { seconds }) => sum + seconds, 0);

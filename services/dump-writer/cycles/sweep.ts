@@ -19,11 +19,13 @@ import { type Context, FILES_PER_BATCH, LISTINGS_AT_ONCE, markDirty } from "../c
 import { readFunctions } from "../details.ts";
 import { type Listing, summarizeProblems } from "../listing/lister.ts";
 import { TreeLister } from "../listing/tree-lister.ts";
-import type { Sweeping } from "../stream/partition-cache.ts";
 import { sweepDatabases, tablesWithConstraints } from "./unlogged-changes.ts";
 
 const TABLES_PER_CALL = 100;
 const DIRECTORIES_PER_BATCH = 500;
+const SMALL_BACKLOG = 50n;
+/** A stream that never catches up must still be swept. */
+const MAX_BACKLOG_WAITS = 3;
 
 /** Some of one table's directories, or why they could not be found. */
 interface Piece {
@@ -133,11 +135,10 @@ async function sweepDetails(context: Context, { only, except }: SweepOptions, be
   }
 }
 
-async function sweepAll(context: Context, options: SweepOptions, sweeping: Sweeping): Promise<void> {
+async function sweepAll(context: Context, options: SweepOptions): Promise<void> {
   const { history, outbox, partitionCache, source, storage } = context;
   const { round, signal } = options;
   const begunAt = await source.currentEventId();
-  sweeping.begunAt = begunAt;
   await outbox.streamReaches(begunAt, signal);
   await sweepDetails(context, options, begunAt);
   let pieces: (Piece & { lister: TreeLister })[] = [];
@@ -166,8 +167,18 @@ async function sweepAll(context: Context, options: SweepOptions, sweeping: Sweep
   await outbox.streamReaches(history.position, signal);
 }
 
+/** During a sweep each altered partition is listed, and so not merged, which would slow a backlog down many times. */
+async function letBacklogPass({ outbox, source }: Context, signal: AbortSignal): Promise<void> {
+  for (let waits = 0; waits < MAX_BACKLOG_WAITS; waits++) {
+    const eventId = await source.currentEventId();
+    if (eventId - outbox.cursor.eventId <= SMALL_BACKLOG) return;
+    await outbox.streamReaches(eventId, signal);
+  }
+}
+
 /** Lists every directory of the non-transactional tables, whose files change without events. */
-export function sweep(context: Context, options: SweepOptions): Promise<void> {
+export async function sweep(context: Context, options: SweepOptions): Promise<void> {
   const { history, partitionCache } = context;
-  return partitionCache.bypassedDuring((sweeping) => history.keptDuring(() => sweepAll(context, options, sweeping)));
+  await letBacklogPass(context, options.signal);
+  await partitionCache.bypassedDuring(() => history.keptDuring(() => sweepAll(context, options)));
 }

@@ -9,11 +9,6 @@ import type { History } from "../history.ts";
 /** At about 150 bytes each. */
 const MAX_PARTITIONS = 250_000;
 
-export interface Sweeping {
-  /** The last event before the sweep. Until it has found that out, 0. */
-  begunAt: bigint;
-}
-
 /**
  * What each partition was as of the stream's position. Hive 4 logs an alter of several partitions without their
  * earlier state, so only this can show that their directories need no listing.
@@ -22,12 +17,12 @@ export class PartitionCache {
   /** The table that was used last comes last. */
   private readonly tables = new Map<string, Map<string, string>>();
   private size = 0;
-  private readonly sweeps = new Set<Sweeping>();
+  private sweeps = 0;
 
   constructor(private readonly capacity = MAX_PARTITIONS) {}
 
   /** Takes in the stream's next event, and gives the directories to list for it. */
-  follow(body: EventBody, eventId: bigint): Map<string, string | undefined> {
+  follow(body: EventBody): Map<string, string | undefined> {
     for (const effect of replacements(body)) {
       if (effect.kind === "replaced") this.forget(effect.name);
       if (effect.kind === "partition-replaced" && this.tables.get(keyOf(effect.name))?.delete(effect.partition))
@@ -36,8 +31,7 @@ export class PartitionCache {
     const directories = directoriesToList(body);
     if ((body.kind !== "AddPartitions" && body.kind !== "AlterPartitions") || !isMirrored(body.table))
       return directories;
-    const isLeftToStream = [...this.sweeps].some(({ begunAt }) => eventId > begunAt);
-    const isUntold = body.kind === "AlterPartitions" && body.before === null && !body.truncate && !isLeftToStream;
+    const isUntold = body.kind === "AlterPartitions" && body.before === null && !body.truncate && this.sweeps === 0;
     const known = this.partitionsOf(body.table);
     for (const partition of body.partitions) {
       const [name, fingerprint] = [partitionNameIn(body.table, partition), fingerprintOf(partition)];
@@ -60,11 +54,10 @@ export class PartitionCache {
     }
   }
 
-  /** A sweep leaves to the stream each directory that a later event may have changed, so all those are listed. */
-  async bypassedDuring(sweep: (sweeping: Sweeping) => Promise<void>): Promise<void> {
-    const sweeping = { begunAt: 0n };
-    this.sweeps.add(sweeping);
-    await sweep(sweeping).finally(() => this.sweeps.delete(sweeping));
+  /** A sweep leaves to the stream each directory that an event may have changed, so meanwhile all those are listed. */
+  async bypassedDuring(sweep: () => Promise<void>): Promise<void> {
+    this.sweeps++;
+    await sweep().finally(() => this.sweeps--);
   }
 
   private partitionsOf(table: Table): Map<string, string> {

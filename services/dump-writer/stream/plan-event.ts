@@ -42,7 +42,7 @@ export class Planner {
   plan(event: SourceEvent): Plan {
     const { policy } = this.context;
     const { id: eventId, body } = event;
-    const directories = this.directoriesFor(event);
+    const directories = this.directoriesFor(body);
     switch (body.kind) {
       case "CreateDatabase":
       case "AlterDatabase": {
@@ -104,10 +104,10 @@ export class Planner {
     }
   }
 
-  private directoriesFor({ id, body }: SourceEvent): Directories {
+  private directoriesFor(body: EventBody): Directories {
     const { partitionCache, policy } = this.context;
     const isForeign = "partitions" in body && !inScope(policy, nameOf(body.table));
-    return isForeign ? new Map() : partitionCache.follow(body, id);
+    return isForeign ? new Map() : partitionCache.follow(body);
   }
 
   private planDetail(eventId: bigint, name: TableName, draft: (signal: AbortSignal) => Promise<Draft>): Plan {

@@ -23,13 +23,11 @@ const altered = (days: string[], parameters: Record<string, string> = { numRows:
   ...changes,
 });
 const dropped: EventBody = { kind: "DropPartitions", table, partitionNames: ["day=1"] };
-const listedFor = (cache: PartitionCache, body: EventBody, eventId = 1n): string[] => [
-  ...cache.follow(body, eventId).keys(),
-];
+const listedFor = (cache: PartitionCache, body: EventBody): string[] => [...cache.follow(body).keys()];
 
 function cacheAfter(events: EventBody[], capacity?: number): PartitionCache {
   const cache = new PartitionCache(capacity);
-  for (const event of events) cache.follow(event, 1n);
+  for (const event of events) cache.follow(event);
   return cache;
 }
 
@@ -58,14 +56,6 @@ describe("an alter without an earlier state", () => {
     [{ kind: "DropDatabase", name: "other" }, []],
   ])("lists only what $kind has replaced", (event, listed) => {
     expect(listedFor(cacheAfter([added(["1", "2"]), event]), altered(["1", "2"]))).toEqual(listed);
-  });
-
-  it("lists nothing for the backlog that a sweep waits behind", async () => {
-    const cache = cacheAfter([added(["1", "2"])]);
-    await cache.bypassedDuring(async (sweeping) => {
-      sweeping.begunAt = 5n;
-      expect([listedFor(cache, altered(["1"]), 5n), listedFor(cache, altered(["2"]), 6n)]).toEqual([[], ["day=2"]]);
-    });
   });
 
   it("lists during a sweep, and no longer once that has failed", async () => {
