@@ -16,6 +16,7 @@ import { STRANGER, type World } from "./world.ts";
 
 /** After these the replica may really have drifted for a while. */
 const DAMAGING = ["backUpOrRestore", "abortReplay", "freeze"];
+const MAX_VERIFICATIONS = 3;
 const signal = new AbortController().signal;
 
 export interface Seen {
@@ -62,13 +63,12 @@ async function damageAndRepair(world: World, random: Random, seen: Seen): Promis
 
   const [needs, policy] = needsOf(world, random);
   const drifts: Drift[] = [];
-  const { compared } = await verifyPolicy(needs, policy, {
-    signal,
-    checksums: true,
-    onDrift: (drift) => drifts.push(drift),
-  });
+  const verify = () => verifyPolicy(needs, policy, { signal, checksums: true, onDrift: (drift) => drifts.push(drift) });
+  let report = await verify();
+  // While a sweep has the table in hand, any difference is called lag, and an operator would look again.
+  for (let tries = 1; report.outcome === "lagging" && tries < MAX_VERIFICATIONS; tries++) report = await verify();
   // What a compaction made cannot be compared, and the report says that there is some.
-  if (drifts.length === 0 && compared.compacted > 0) return;
+  if (drifts.length === 0 && report.compared.compacted > 0) return;
   await requestRepair(needs, policy, drifts);
   const repair = await awaitRepair(needs, policy, drifts, { signal, checksums: true });
   if (!repair.isMended) world.fail(`${uri} was not mended: ${JSON.stringify(repair)}`);
