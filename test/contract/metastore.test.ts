@@ -16,6 +16,7 @@ import {
 } from "../support/catalog.ts";
 import { connectWriter } from "../support/hive-writer.ts";
 import { sandbox } from "../support/sandbox.ts";
+import { eventually, Warehouses } from "../support/warehouses.ts";
 import type { HiveUnderTest } from "./metastore-cases/fixture.ts";
 import { describeMetastoreContract } from "./metastore-contract.ts";
 
@@ -33,7 +34,15 @@ function connect(): HiveUnderTest {
     storage: openStorage(new Map(hdfs && [[hdfs.uri, hdfs]])),
     root: roots.target,
     async compact({ database, table }) {
-      await sql(`alter table ${database}.${table} compact 'major' and wait`);
+      const hive = new Warehouses(sandbox);
+      onTestFinished(() => hive.close());
+      const onEntry = (text: string, more = "") =>
+        hive.backingSql("target", `${text} where "CQ_DATABASE" = $1 and "CQ_TABLE" = $2 ${more}`, [database, table]);
+      await sql(`alter table ${database}.${table} compact 'major'`);
+      // Or the cleaner would remove the entry within two seconds. An older open transaction does not hold it back.
+      await onEntry(`update "COMPACTION_QUEUE" set "CQ_RETRY_RETENTION" = ${TIMEOUT_MS}`);
+      const committed = () => onEntry('select 1 from "COMPACTION_QUEUE"', 'and "CQ_COMMIT_TIME" is not null');
+      await eventually("the compaction", async () => (await committed()).length > 0);
     },
   };
 }

@@ -108,8 +108,7 @@ export function describeTransactions(fixture: Fixture): void {
       ]);
     });
 
-    // Retried, since Hive's worker and cleaner run on their own, and now and then the entry is gone before it is read.
-    it("commits a compaction without a write id, and then announces it", { retry: 2 }, async () => {
+    it("commits a compaction without a write id, and then announces it", async () => {
       const name = fixture.name("t");
       await fixture.create(insertOnlyTable, "t");
       for (let count = 0; count < 2; count++) {
@@ -119,7 +118,6 @@ export function describeTransactions(fixture: Fixture): void {
       }
       await fixture.skipEvents();
       await fixture.hive.compact(name);
-      // The suite's oldest transaction keeps the cleaner waiting.
       expect(await metastore.compactions(name)).toEqual([{ name, state: "cleaning" }]);
       expect(await metastore.writeIds(name)).toEqual({ highest: 2n, open: [], aborted: [] });
       expect(await fixture.events()).toContainEqual({ kind: "CommitCompaction", name });
