@@ -227,13 +227,11 @@ export class Process {
             return storage.assemble(pieces, to, modifiedAt);
           });
         },
-        // A stream makes the file first and fills it later.
+        // A copy, which has a given time, makes the file first and fills it later.
         async write(uri, content, options) {
-          const chunks = content instanceof Uint8Array ? [content] : [];
-          if (!(content instanceof Uint8Array)) {
-            await call("write", [uri], () => storage.write(uri, new Uint8Array()));
-            for await (const chunk of content) chunks.push(chunk);
-          }
+          const chunks: Uint8Array[] = [];
+          if (options?.modifiedAt !== undefined) await call("write", [uri], () => storage.write(uri, new Uint8Array()));
+          for await (const chunk of content instanceof Uint8Array ? [content] : content) chunks.push(chunk);
           await call("write", [uri], () =>
             storage.write(uri, Buffer.concat(chunks), { modifiedAt: options?.modifiedAt }),
           );
