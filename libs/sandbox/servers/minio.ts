@@ -29,6 +29,8 @@ export async function startMinio({ directory, supervisor }: Context, program: st
         MINIO_ROOT_PASSWORD: KEYS.secretAccessKey,
         MINIO_UPDATE: "off",
         MINIO_BROWSER: "off",
+        // It keeps deleted objects for five minutes, which can fill a directory that is in memory.
+        MINIO_API_DELETE_CLEANUP_INTERVAL: "5s",
       },
     },
     () => isReady(endpoint),
