@@ -1,4 +1,5 @@
 import type { Change } from "../messages/change.ts";
+import { lastOfEach } from "./distinct.ts";
 import { partitionNameIn } from "./event-effects.ts";
 import { isEquivalent } from "./when-to-list.ts";
 
@@ -15,10 +16,6 @@ export function isDescription(change: Change): change is Description {
 /** The server checks a change of columns against the last ones, and drops statistics with it, so none is skipped. */
 export function canSupersede(earlier: Change<"AlterTable">, later: Change<"AlterTable">): boolean {
   return isEquivalent([earlier.table.sd, earlier.table.partitionKeys], [later.table.sd, later.table.partitionKeys]);
-}
-
-function lastOfEach<Item>(items: Item[], keyOf: (item: Item) => string): Item[] {
-  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
 }
 
 /**

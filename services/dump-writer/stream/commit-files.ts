@@ -12,6 +12,7 @@ import {
   nameOnTarget,
   parseAcidDirectory,
 } from "../../../libs/rules/acid-directories.ts";
+import { lastOfEach } from "../../../libs/rules/distinct.ts";
 import { partitionNameIn } from "../../../libs/rules/event-effects.ts";
 import type { FileEntry } from "../../../libs/rules/manifest.ts";
 import { isPartitioned } from "../../../libs/rules/table-kind.ts";
@@ -52,7 +53,7 @@ function splitAtDirectory({ uri }: WrittenFile, writeId: bigint): { location: st
 export async function filesFromRecords({ storage }: Context, records: WriteRecord[]): Promise<CommitFiles> {
   let areRecycled = true;
   const directories = await mapConcurrently(records, LISTINGS_AT_ONCE, async ({ partition, writeId, files }) => {
-    const distinct = [...new Map(files.map((file) => [file.uri, file])).values()];
+    const distinct = lastOfEach(files, ({ uri }) => uri);
     const entries = await mapConcurrently(distinct, LISTINGS_AT_ONCE, async (file): Promise<FileEntry> => {
       const recycledUri = file.recycledUri ?? null;
       const original = await storage.status(file.uri);

@@ -1,5 +1,6 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Table } from "../../../libs/metastore/objects.ts";
+import { lastOfEach } from "../../../libs/rules/distinct.ts";
 import { keyOf, nameOf } from "../../../libs/rules/names.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../../libs/rules/table-kind.ts";
 import { joinUri, parentOf } from "../../../libs/storage/uri.ts";
@@ -66,7 +67,7 @@ export function mirror(work: Work, order: MirrorOrder): Promise<boolean> {
   const { brake, freshness, origins, paths, policy } = work;
   const { table, root, asOf } = order;
   // Partitions may share a directory.
-  const pairings = [...new Map(order.pairings.map((pairing) => [pairing.to, pairing])).values()];
+  const pairings = lastOfEach(order.pairings, ({ to }) => to);
   const places = pairings.map(({ to }) => to);
   const reading = { table: keyOf(nameOf(table)), asOf };
   const mayBeShared = kindOf(table) === "external";

@@ -1,4 +1,5 @@
 import type { Change } from "../../../libs/messages/change.ts";
+import { lastOfEach } from "../../../libs/rules/distinct.ts";
 import { databaseName, isTableName, keyOf, type Name } from "../../../libs/rules/names.ts";
 import { isNewer } from "../../../libs/rules/watermarks.ts";
 import { BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
@@ -104,7 +105,7 @@ async function install(turn: Turn, name: Name, change: Change<"DatabaseSnapshot"
     ...ledger.dirtyTablesIn(name.database),
     ...ledger.describedIn(name.database).filter(isTableName),
   ];
-  for (const table of new Map(tables.map((one) => [keyOf(one), one])).values()) {
+  for (const table of lastOfEach(tables, keyOf)) {
     ledger.markDirty(table, reason, { heirOf: [name] });
   }
 }

@@ -4,6 +4,7 @@ import type { Change, TableWrite } from "../../../libs/messages/change.ts";
 import type { WriteRecord } from "../../../libs/metastore/metastore.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { hiddenUntilCommit } from "../../../libs/rules/acid-directories.ts";
+import { lastOfEach } from "../../../libs/rules/distinct.ts";
 import { bytesOf, firstSegmentOf } from "../../../libs/rules/manifest.ts";
 import { keyOf, sameName } from "../../../libs/rules/names.ts";
 import { sourceKindOf } from "../../../libs/rules/replica-objects.ts";
@@ -30,7 +31,7 @@ interface Delivered {
 
 export function tablesOf(change: Ending): TableName[] {
   const names = change.kind === "AbortTransaction" ? change.names : change.writes.map((write) => write.name);
-  return [...new Map(names.map((name) => [keyOf(name), name])).values()];
+  return lastOfEach(names, keyOf);
 }
 
 export function writesTo(change: Change, names: TableName[]): TableWrite[] {
