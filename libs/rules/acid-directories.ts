@@ -140,3 +140,8 @@ export function namesToMirror(source: string[], target: string[], intactThrough:
     .filter((directory) => directory.lowest > intactThrough)
     .map((directory) => directory.name);
 }
+
+/** Hive passes over a transactional table's files if any directory above them has such a name, and gives no error. */
+export function hiddenSegmentOf(path: string): string | undefined {
+  return path.split("/").find((segment) => /^[._]/.test(segment));
+}

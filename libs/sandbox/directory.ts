@@ -8,8 +8,10 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, UsageError } from "../errors/errors.ts";
+import { hiddenSegmentOf } from "../rules/acid-directories.ts";
 import type { SandboxInfo } from "./info.ts";
 import { isRunning, type ProcessRecord } from "./processes.ts";
 
@@ -25,6 +27,11 @@ export interface SandboxState {
   outposts: string[];
   /** Absent until every server is ready. */
   info?: SandboxInfo;
+}
+
+/** Not in the cache, whose usual place is hidden. */
+export function defaultDirectory(): string {
+  return join(homedir(), "skep-sandbox");
 }
 
 /** The files of one sandbox. Only entries that a sandbox makes are ever deleted, so a user may keep others there. */
@@ -70,6 +77,13 @@ export class SandboxDirectory {
       throw new UsageError(
         `Hive cannot work in "${this.path}".`,
         "Choose a directory whose path has only ASCII letters, digits and the characters / _ . @ + -",
+      );
+    }
+    const hidden = hiddenSegmentOf(this.path);
+    if (hidden !== undefined) {
+      throw new UsageError(
+        `Hive cannot work in "${this.path}": below "${hidden}" it would read every transactional table as empty.`,
+        "With --dir, choose a path in which no name starts with a dot or an underscore.",
       );
     }
     const state = this.read();

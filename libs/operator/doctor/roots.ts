@@ -1,5 +1,6 @@
 // The directories in which Skep writes and deletes must hold nothing that it only reads.
 import type { Config } from "../../config/config.ts";
+import { hiddenSegmentOf } from "../../rules/acid-directories.ts";
 import { kindOf } from "../../rules/table-kind.ts";
 import { joinUri, parseUri, pathBelow } from "../../storage/uri.ts";
 import { type Finding, failure, orElseOk, someOf, warning } from "./finding.ts";
@@ -64,6 +65,13 @@ export function checkRoots({ config, policies }: Setup, sample: Sample, roots: R
     );
     return managed ? warning(`${clash(written, managed)} Hive takes what is there for its own.`, fix) : [];
   });
+
+  for (const { label, uri } of warehouse) {
+    const hidden = hiddenSegmentOf(parseUri(uri).path);
+    if (hidden === undefined) continue;
+    const problem = `Hive reads every transactional table in ${label}, ${uri}, as empty, since it takes "${hidden}" for hidden.`;
+    findings.push(failure(problem, "Move it to a path in which no name starts with a dot or an underscore."));
+  }
 
   for (const base of bases) {
     // Policies may share a base directory: one source path then has one place.

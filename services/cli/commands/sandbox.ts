@@ -5,7 +5,7 @@ import { Argument, type Command, Option } from "commander";
 import { stringify } from "yaml";
 import { UsageError } from "../../../libs/errors/errors.ts";
 import { sandboxConfig } from "../../../libs/sandbox/config.ts";
-import { CONFIG_FILE } from "../../../libs/sandbox/directory.ts";
+import { CONFIG_FILE, defaultDirectory } from "../../../libs/sandbox/directory.ts";
 import {
   type HiveVersion,
   NEWEST_VERSION,
@@ -16,7 +16,6 @@ import {
 } from "../../../libs/sandbox/info.ts";
 import { readSandbox, startSandbox, stopSandbox } from "../../../libs/sandbox/sandbox.ts";
 import { DEFAULT_SQL_TIMEOUT_MS, runSql } from "../../../libs/sandbox/sql.ts";
-import { cacheDirectory } from "../../../libs/sandbox/tools/cache.ts";
 
 const LONGEST_TIMEOUT_SECONDS = 24 * 60 * 60;
 
@@ -121,10 +120,6 @@ function describe(info: SandboxInfo, config: string): string {
     `  skep sandbox sql target "select * from shop.orders"`,
     "  skep sandbox down",
   ].join("\n");
-}
-
-function defaultDirectory(): string {
-  return join(cacheDirectory(), "sandbox");
 }
 
 function versionOption(side: Side, versions: HiveVersion[]): Option {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { UnavailableError } from "../../../libs/errors/errors.ts";
 import { KEYS } from "../../../libs/operator/doctor/settings.ts";
+import { createMemoryHive } from "../../fakes/memory-metastore/memory-hive.ts";
 import {
   baseDirectory,
   database,
@@ -78,6 +79,13 @@ test("one metastore on both sides", async () => {
   const { setup, faults } = await fakeSetup();
   setup.target = setup.source;
   expect(await faults()).toMatch(/^distinct failure: .*\nroots failure: the target's warehouse/);
+});
+
+test("a target warehouse below a hidden directory", async () => {
+  const { setup, storage, faults } = await fakeSetup();
+  const root = "hdfs://target/_new/warehouse";
+  setup.target = createMemoryHive({ clock: setup.clock, storage, root, identity: "target" }).metastore;
+  expect(await faults()).toMatch(/^roots failure: Hive reads every transactional table .* as empty, .*"_new"/);
 });
 
 test("a misspelt database, and one that two policies claim", async () => {

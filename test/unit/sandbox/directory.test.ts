@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, test } from "vitest";
-import { SandboxDirectory } from "../../../libs/sandbox/directory.ts";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { defaultDirectory, SandboxDirectory } from "../../../libs/sandbox/directory.ts";
 import { readSandbox, startSandbox, stopSandbox } from "../../../libs/sandbox/sandbox.ts";
 
 let path: string;
@@ -34,6 +34,17 @@ test("keeps a user's files in a sandbox, and can start there again", async () =>
 
 test("refuses a path that Hive would misread", async () => {
   await expect(startSandbox({ directory: join(path, "a b;c") })).rejects.toThrow("Hive cannot work in");
+});
+
+test.for([".cache", "_work"])("refuses a path below %s, where Hive would read no transactional table", async (name) => {
+  await expect(startSandbox({ directory: join(path, name, "sandbox") })).rejects.toThrow(`below "${name}"`);
+});
+
+test("the default directory is one that Hive can work in", () => {
+  vi.stubEnv("HOME", path);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  new SandboxDirectory(defaultDirectory()).claim();
+  expect(readdirSync(path)).toEqual(["skep-sandbox"]);
 });
 
 test("says how to start a sandbox where none runs", async () => {
