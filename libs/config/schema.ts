@@ -29,7 +29,7 @@ export const TOP_KEYS = {
   http: ["on loopback", "Where the page, the metrics and the health routes are [served](#http), or `off`."],
   pollEvery: [
     "`100ms`",
-    "The tailer's wait between polls in a steady flow. After an empty one it is half that, and after 60, 2.5 times.",
+    "The tailer's wait between polls in a steady flow. After an empty one it is a quarter of that, and after 120, 2.5 times.",
   ],
   leaseTimeout: ["`10s`", "How long a dead service keeps its place before another takes over."],
   copyConcurrency: [

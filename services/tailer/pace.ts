@@ -1,5 +1,5 @@
 const QUICK_POLLS = 3;
-const POLLS_UNTIL_IDLE = 60;
+const POLLS_UNTIL_IDLE = 120;
 
 /** How long the tailer waits between polls. */
 export class Pace {
@@ -11,7 +11,7 @@ export class Pace {
   delayAfter(events: number): number {
     if (events === 0) {
       this.busyPolls = Math.max(0, this.busyPolls - 1);
-      return this.pollEveryMs * (++this.emptyPolls > POLLS_UNTIL_IDLE ? 2.5 : 0.5);
+      return this.pollEveryMs * (++this.emptyPolls > POLLS_UNTIL_IDLE ? 2.5 : 0.25);
     }
     this.emptyPolls = 0;
     this.busyPolls = Math.min(this.busyPolls + 1, 2 * QUICK_POLLS);

@@ -1,0 +1,15 @@
+import { expect, test } from "vitest";
+import { Pace } from "../../../services/tailer/pace.ts";
+
+const delaysAfter = (pace: Pace, events: number, polls: number) =>
+  Array.from({ length: polls }, () => pace.delayAfter(events));
+
+test("a steady flow is read in larger pages", () => {
+  expect(delaysAfter(new Pace(100), 5, 5)).toEqual([25, 25, 25, 100, 100]);
+});
+
+test("polls stay quick for three seconds after an event, and are slow from then until the next", () => {
+  const pace = new Pace(100);
+  expect(delaysAfter(pace, 0, 122)).toEqual([...Array(120).fill(25), 250, 250]);
+  expect([pace.delayAfter(1), pace.delayAfter(0)]).toEqual([25, 25]);
+});
