@@ -29,8 +29,8 @@ export function openStorage(entries: Map<string, StorageConfig>): Storage {
     status: async (uri) => storageOf(uri).status(uri),
     list: async (uri) => storageOf(uri).list(uri),
     listBelow: async (uri, limit, signal) => storageOf(uri).listBelow(uri, limit, signal),
-    async *read(uri, signal, range) {
-      yield* storageOf(uri).read(uri, signal, range);
+    async *read(uri, signal, range, reusesBuffer) {
+      yield* storageOf(uri).read(uri, signal, range, reusesBuffer);
     },
     write: async (uri, content, options) => storageOf(uri).write(uri, content, options),
     rename: async (from, to, known) => storageOf(from).rename(from, to, known),

@@ -1,9 +1,6 @@
 // What every kind of storage refuses or promises alike, before it touches anything.
-import { type Entry, type Storage, StorageError } from "./storage.ts";
+import { type Entry, type Range, StorageError } from "./storage.ts";
 import { parseUri, pathBelow } from "./uri.ts";
-
-export type Content = Parameters<Storage["write"]>[1];
-export type WriteOptions = NonNullable<Parameters<Storage["write"]>[2]>;
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
@@ -38,6 +35,21 @@ export function checkRename(from: string, to: string): void {
 export function checkRemove(uri: string): void {
   if (parseUri(uri).path !== "/") return;
   throw new StorageError("invalid", `Will not remove ${uri}, the root of a file system.`, "Check the location.");
+}
+
+export function checkRange(uri: string, range: Range | undefined): void {
+  if (!range || [range.offset, range.length].every((count) => Number.isSafeInteger(count) && count >= 0)) return;
+  throw new StorageError(
+    "invalid",
+    `Cannot read ${range.length} bytes of ${uri} from offset ${range.offset}.`,
+    "Give both as whole numbers from 0 on.",
+  );
+}
+
+export function checkAssemble(pieces: string[], to: string, modifiedAt: number): void {
+  checkModifiedAt(to, modifiedAt);
+  if (pieces.length === 0) throw new StorageError("invalid", `Cannot assemble ${to} from nothing.`, "Name its pieces.");
+  for (const piece of pieces) checkRename(piece, to);
 }
 
 /** One order everywhere, whatever the locale: that of `<` on strings. */

@@ -61,7 +61,11 @@ export interface Traits {
   hasChecksums: boolean;
   /** Whether `assemble` works. */
   assembles: boolean;
+  /** `write` may still be using a chunk after it has asked for the next. */
+  holdsChunks: boolean;
 }
+
+export type Content = Uint8Array | AsyncIterable<Uint8Array>;
 
 export interface WriteOptions {
   modifiedAt?: number;
@@ -100,13 +104,16 @@ export interface Storage {
    * storage has no such listing. Faults as for `list`; "invalid" also for more than `limit` files.
    */
   listBelow(uri: string, limit: number, signal?: AbortSignal): Promise<Entry[] | undefined>;
-  /** Streams a file, or as much of a range as it holds. A stream that breaks off fails; it never just ends. */
-  read(uri: string, signal?: AbortSignal, range?: Range): AsyncIterable<Uint8Array>;
+  /**
+   * Streams a file, or as much of a range as it holds. A stream that breaks off fails; it never just ends. With
+   * `reusesBuffer`, each chunk may overwrite the one before, which spares the cost of fresh memory.
+   */
+  read(uri: string, signal?: AbortSignal, range?: Range, reusesBuffer?: boolean): AsyncIterable<Uint8Array>;
   /**
    * Creates or replaces a file, and its missing parents. It is durable on return. A failure may leave part of it.
    * An error thrown by `content` is passed on unchanged.
    */
-  write(uri: string, content: Uint8Array | AsyncIterable<Uint8Array>, options?: WriteOptions): Promise<void>;
+  write(uri: string, content: Content, options?: WriteOptions): Promise<void>;
   /**
    * Moves a file or directory at once, to exactly `to`, within one file system. It makes missing parents and keeps
    * modification times. A file replaces a file; anything else in the way, even an empty directory, is the fault "exists".

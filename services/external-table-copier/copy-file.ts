@@ -40,7 +40,7 @@ async function copyFrom(job: Job, file: FileCopy, from: string, to: string): Pro
   const { range } = file;
   const wantsChecksum = job.verifiesChecksums && file.length > 0 && !range?.offset && canCompare(storage, from, to);
   const isHasty = wantsChecksum && range === null && file.twinUri === null && !storage.traitsOf(from).isObjectStore;
-  const checksum = wantsChecksum ? await storage.checksum(from, isHasty) : undefined;
+  const checksum = wantsChecksum && !isHasty ? await storage.checksum(from) : undefined;
   if (range === null && (await copyTwin(job, file, to, checksum))) return { bytesRead: 0, checksum: null };
   await transfer(job, file, { from, to, checksum: range ? undefined : checksum, isHasty });
   return { bytesRead: range?.length ?? file.length, checksum: (range && checksum) ?? null };

@@ -21,7 +21,7 @@ export interface Transfer {
   to: string;
   /** The whole content's, if the copy is to be compared with it. */
   checksum: Checksum | undefined;
-  /** That checksum is a hasty one: see Storage. */
+  /** In place of `checksum`: both files' hasty ones (see Storage) are compared afterwards. */
   isHasty?: boolean;
   /** A copy on the server shows no bytes to compute a checksum from. */
   mustStream?: boolean;
@@ -31,6 +31,11 @@ async function whole(chunks: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
   const all: Uint8Array[] = [];
   for await (const chunk of chunks) all.push(chunk);
   return Buffer.concat(all);
+}
+
+async function agreeInHaste(storage: Storage, from: string, to: string): Promise<boolean> {
+  const [original, copy] = await Promise.all([storage.checksum(from, true), storage.checksum(to, true)]);
+  return checksumsAgree(original, copy) === true;
 }
 
 /**
@@ -49,12 +54,13 @@ export async function transfer(
   const isSmall = length <= WHOLE_BYTES;
   // It tells HDFS that little is coming, and still shows a file that has grown.
   const hint = isSmall && !storage.traitsOf(from).isObjectStore ? { offset: 0, length: WHOLE_BYTES + 1 } : undefined;
+  const reusesBuffer = !isSmall && !storage.traitsOf(to).holdsChunks;
   let computed: Checksum | undefined;
 
   async function* exactly(): AsyncIterable<Uint8Array> {
     const summer = checksum && canCompute(checksum.algorithm) ? checksummer(checksum.algorithm) : undefined;
     let received = 0;
-    for await (const chunk of storage.read(from, signal, range ?? hint)) {
+    for await (const chunk of storage.read(from, signal, range ?? hint, reusesBuffer)) {
       received += chunk.length;
       if (received > length) break;
       summer?.update(chunk);
@@ -69,7 +75,7 @@ export async function transfer(
     const chunks = from === file.twinUri ? exactly() : job.pace(exactly());
     await storage.write(to, isSmall ? await whole(chunks) : chunks, options);
   }
-  if (isHasty && checksumsAgree(checksum, await storage.checksum(to, true))) return true;
+  if (isHasty && (await agreeInHaste(storage, from, to))) return true;
   const expected = isHasty ? await storage.checksum(from) : checksum;
   const wasComputed = checkChecksum(file.uri, expected, computed);
   if (expected && !wasComputed && checkChecksum(file.uri, expected, await storage.checksum(to))) return true;

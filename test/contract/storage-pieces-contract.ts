@@ -39,6 +39,34 @@ export function describePieces(bench: Bench): void {
     });
   });
 
+  describe("a buffer that is used again", () => {
+    // Longer than a part of an upload, and no whole number of chunks.
+    const bytes = randomBytes(9 * MEBIBYTE + 5);
+
+    it("is read into only when asked", async () => {
+      await bench.storage.write(at("file"), bytes);
+      const [kept, copied] = [[] as Uint8Array[], [] as Uint8Array[]];
+      for await (const chunk of bench.storage.read(at("file"))) kept.push(chunk);
+      for await (const chunk of bench.storage.read(at("file"), undefined, undefined, true))
+        copied.push(Buffer.from(chunk));
+      expect([kept, copied].map((chunks) => Buffer.concat(chunks).equals(bytes))).toEqual([true, true]);
+    });
+
+    it("can be written from, unless the storage says that it holds chunks", async () => {
+      const { holdsChunks } = bench.storage.traitsOf(at("file"));
+      const shared = Buffer.alloc(MEBIBYTE);
+      async function* chunks() {
+        for (let start = 0; start < bytes.length; start += MEBIBYTE) {
+          const buffer = holdsChunks ? Buffer.alloc(MEBIBYTE) : shared;
+          yield buffer.subarray(0, bytes.copy(buffer, 0, start));
+        }
+        shared.fill(0);
+      }
+      await bench.storage.write(at("file"), chunks());
+      expect((await readAll(bench.storage.read(at("file")))).equals(bytes)).toBe(true);
+    });
+  });
+
   describe("copyWithin", () => {
     it("copies a file or a range over what is there, or else does nothing", async () => {
       await bench.storage.write(at("a+b %3A/from"), Buffer.from("0123456789"), { modifiedAt: 1000 });

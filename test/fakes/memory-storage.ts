@@ -1,7 +1,13 @@
 import { createHash } from "node:crypto";
 import type { Clock } from "../../libs/clock/clock.ts";
-import { checkAssemble, checkRange } from "../../libs/storage/piece-requests.ts";
-import { byName, checkModifiedAt, checkRemove, checkRename } from "../../libs/storage/requests.ts";
+import {
+  byName,
+  checkAssemble,
+  checkModifiedAt,
+  checkRange,
+  checkRemove,
+  checkRename,
+} from "../../libs/storage/requests.ts";
 import type { Range, Storage, Traits } from "../../libs/storage/storage.ts";
 import { joinUri, parseUri } from "../../libs/storage/uri.ts";
 import { createTree, type Directory, type File, fail, filesBelow, statusOf } from "./memory-tree.ts";
@@ -13,7 +19,13 @@ export interface MemoryStorageOptions {
   checksums?: boolean;
 }
 
-const FILE_SYSTEM: Traits = { isObjectStore: false, hasLinks: false, hasChecksums: false, assembles: true };
+const FILE_SYSTEM: Traits = {
+  isObjectStore: false,
+  hasLinks: false,
+  hasChecksums: false,
+  assembles: true,
+  holdsChunks: true,
+};
 const OBJECT_STORE: Traits = { ...FILE_SYSTEM, isObjectStore: true };
 const DEFAULT_MODES = { file: 0o644, directory: 0o755 };
 

@@ -2,17 +2,17 @@ import { isUtf8 } from "node:buffer";
 import { type BigIntStats, constants } from "node:fs";
 import * as disk from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { checkRange } from "../piece-requests.ts";
+import { byName, checkModifiedAt, checkRange, checkRemove, checkRename, pathOf } from "../requests.ts";
 import {
-  byName,
   type Content,
-  checkModifiedAt,
-  checkRemove,
-  checkRename,
-  pathOf,
+  type Entry,
+  type Range,
+  type Status,
+  type Storage,
+  StorageError,
+  type Traits,
   type WriteOptions,
-} from "../requests.ts";
-import { type Entry, type Range, type Status, type Storage, StorageError, type Traits } from "../storage.ts";
+} from "../storage.ts";
 import { attributes, setAttributes } from "./attributes.ts";
 import { syncDirectory, withParents } from "./directories.ts";
 import { isAbsent, localFault, onDisk } from "./faults.ts";
@@ -25,7 +25,13 @@ const FOR_READING = constants.O_RDONLY | constants.O_NONBLOCK;
 const FOR_WRITING =
   constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
-const TRAITS: Traits = { isObjectStore: false, hasLinks: true, hasChecksums: false, assembles: false };
+const TRAITS: Traits = {
+  isObjectStore: false,
+  hasLinks: true,
+  hasChecksums: false,
+  assembles: false,
+  holdsChunks: false,
+};
 
 /** `file://` URIs. Modes follow the umask and default ACLs, as they do for Hive. */
 export const localStorage: Storage = {
@@ -86,7 +92,12 @@ async function list(uri: string): Promise<Entry[]> {
   });
 }
 
-async function* read(uri: string, signal?: AbortSignal, range?: Range): AsyncIterable<Uint8Array> {
+async function* read(
+  uri: string,
+  signal?: AbortSignal,
+  range?: Range,
+  reusesBuffer = false,
+): AsyncIterable<Uint8Array> {
   checkRange(uri, range);
   const path = pathOf(uri);
   const action = `read ${uri}`;
@@ -96,10 +107,13 @@ async function* read(uri: string, signal?: AbortSignal, range?: Range): AsyncIte
     const opened = await onDisk(action, "use", () => file.stat());
     if (!opened.isFile()) throw localFault("invalid", action, "it is not a plain file");
     const end = range ? Math.min(opened.size, range.offset + range.length) : opened.size;
+    let buffer: Buffer | undefined;
     for (let position = range?.offset ?? 0; position < end; ) {
       signal?.throwIfAborted();
-      const chunk = Buffer.allocUnsafe(Math.min(end - position, READ_CHUNK_BYTES));
-      const { bytesRead } = await onDisk(action, "use", () => file.read(chunk, 0, chunk.length, position));
+      const length = Math.min(end - position, READ_CHUNK_BYTES);
+      const chunk = buffer ?? Buffer.allocUnsafe(length);
+      if (reusesBuffer) buffer = chunk;
+      const { bytesRead } = await onDisk(action, "use", () => file.read(chunk, 0, length, position));
       if (bytesRead === 0) throw localFault("invalid", action, "it was cut short while it was being read");
       position += bytesRead;
       yield chunk.subarray(0, bytesRead);

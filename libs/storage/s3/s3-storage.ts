@@ -1,9 +1,9 @@
 import { mapConcurrently } from "../../async/concurrency.ts";
 import type { S3Config } from "../../config/config.ts";
-import { checkAssemble, checkRange } from "../piece-requests.ts";
-import { type Content, checkModifiedAt, checkRemove, checkRename, pathOf } from "../requests.ts";
+import { checkAssemble, checkModifiedAt, checkRange, checkRemove, checkRename, pathOf } from "../requests.ts";
 import {
   type Checksum,
+  type Content,
   type Entry,
   type Range,
   type Status,
@@ -26,7 +26,13 @@ import { abortUploadsBelow, SMALLEST_PART } from "./multipart.ts";
 import { removeAll } from "./remove.ts";
 import { upload } from "./upload.ts";
 
-const TRAITS: Traits = { isObjectStore: true, hasLinks: false, hasChecksums: true, assembles: true };
+const TRAITS: Traits = {
+  isObjectStore: true,
+  hasLinks: false,
+  hasChecksums: true,
+  assembles: true,
+  holdsChunks: false,
+};
 const LOOKUPS_AT_ONCE = 8;
 
 /**

@@ -1,6 +1,6 @@
 import type { CompletedPart } from "@aws-sdk/client-s3";
 import { type Cancellation, cancellation } from "../../async/signals.ts";
-import type { Content } from "../requests.ts";
+import type { Content } from "../storage.ts";
 import { StorageError } from "../storage.ts";
 import type { Bucket, Place, Purpose } from "./bucket.ts";
 import { contentMd5 } from "./client.ts";

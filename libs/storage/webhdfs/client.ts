@@ -5,7 +5,7 @@ import type { z } from "zod";
 import type { TlsConfig, WebHdfsConfig } from "../../config/config.ts";
 import { type BeginKerberos, kerberosLogin } from "../../security/kerberos.ts";
 import { tlsOptions } from "../../security/tls.ts";
-import type { Content } from "../requests.ts";
+import type { Content } from "../storage.ts";
 import { StorageError } from "../storage.ts";
 import { type Answer, bodyOf, chunksOf, parseAnswer, resultOf } from "./answers.ts";
 import { type Call, describe, faultOfAnswer, unanswered } from "./faults.ts";

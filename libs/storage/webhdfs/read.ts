@@ -1,4 +1,4 @@
-import { checkRange } from "../piece-requests.ts";
+import { checkRange } from "../requests.ts";
 import type { Range, Storage } from "../storage.ts";
 import type { Download, WebHdfsClient } from "./client.ts";
 import { HdfsError, unavailable } from "./faults.ts";

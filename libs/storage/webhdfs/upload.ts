@@ -7,7 +7,7 @@ import { setImmediate } from "node:timers/promises";
 import { type ConnectionOptions, connect } from "node:tls";
 import type { TlsConfig } from "../../config/config.ts";
 import { tlsOptions } from "../../security/tls.ts";
-import type { Content } from "../requests.ts";
+import type { Content } from "../storage.ts";
 import { delayWriteErrors } from "./late-write-errors.ts";
 
 export interface UploadAnswer {

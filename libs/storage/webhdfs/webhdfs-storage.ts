@@ -1,18 +1,10 @@
 import { posix } from "node:path";
 import type { WebHdfsConfig } from "../../config/config.ts";
-import { checkAssemble } from "../piece-requests.ts";
-import {
-  byName,
-  type Content,
-  checkModifiedAt,
-  checkRemove,
-  checkRename,
-  pathOf,
-  type WriteOptions,
-} from "../requests.ts";
+import { byName, checkAssemble, checkModifiedAt, checkRemove, checkRename, pathOf } from "../requests.ts";
 import {
   type Attributes,
   type Checksum,
+  type Content,
   type Entry,
   hasFault,
   type Layout,
@@ -21,6 +13,7 @@ import {
   type Storage,
   StorageError,
   type Traits,
+  type WriteOptions,
 } from "../storage.ts";
 import { assemble } from "./assemble.ts";
 import { attributesOf, setAttributes } from "./attributes.ts";
@@ -31,7 +24,13 @@ import { childrenOf } from "./listing.ts";
 import { BOOLEAN_ANSWER, EMPTY_ANSWER, get, put, STATUS_ANSWER, statusOf, undone } from "./operations.ts";
 import { readFile } from "./read.ts";
 
-const TRAITS: Traits = { isObjectStore: false, hasLinks: false, hasChecksums: true, assembles: true };
+const TRAITS: Traits = {
+  isObjectStore: false,
+  hasLinks: false,
+  hasChecksums: true,
+  assembles: true,
+  holdsChunks: true,
+};
 
 // What Hadoop's own client sends under the usual umask. Without the unmasked mode, a directory's default ACL would
 // be cut down to read-only on what we make in it.

@@ -79,10 +79,13 @@ describe("a copy", () => {
     await expect(copy()).rejects.toThrow(CorruptCopy);
   });
 
-  it.each([true, false])("is corrupt if it is written short (checksums: %s)", async (checksums) => {
+  it.each([
+    [true, "the checksum"],
+    [false, "5 bytes in place of 10"],
+  ])("is corrupt if it is written short (checksums: %s)", async (checksums, difference) => {
     const { copy, miswrite } = await setUp({ checksums });
     miswrite("01234");
-    await expect(copy()).rejects.toThrow("5 bytes in place of 10");
+    await expect(copy()).rejects.toThrow(difference);
   });
 
   it("is not corrupt if only the hasty checksums differ, as those of encrypted files do", async () => {
@@ -152,6 +155,15 @@ describe("an original", () => {
       });
       await expect(copy({ range })).rejects.toThrow(VanishedError);
     }
+  });
+
+  it("has vanished if it is replaced by what was misread, before the checksums are taken", async () => {
+    const { copy, put, read } = await setUp();
+    read.mockImplementationOnce(async function* () {
+      yield Buffer.from(OTHER);
+      await put(FROM, OTHER, 2);
+    });
+    await expect(copy()).rejects.toThrow(VanishedError);
   });
 
   it("has not vanished if it only cannot be read", async () => {
