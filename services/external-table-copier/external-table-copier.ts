@@ -74,8 +74,9 @@ export async function runCopier(needs: Needs, stop: AbortSignal): Promise<void> 
         await bus.work(topic, config.copyConcurrency, handle, stop);
       } catch (error) {
         if (!stop.aborted) log.error({}, messageOf(error));
-        await pause(clock, RESTART_DELAY_MS, stop);
       }
+      // Also without a failure: on a bus that has closed, the work ends at once.
+      await pause(clock, RESTART_DELAY_MS, stop);
     }
   }
 
