@@ -1,3 +1,4 @@
+import { cancellation } from "../../async/signals.ts";
 import type { Delivery, LogTopic } from "../bus.ts";
 import { ValueJoiner } from "./frames.ts";
 import { FOR_EVER, KafkaLink } from "./link.ts";
@@ -14,8 +15,8 @@ export async function* followKey(
   signals: AbortSignal[],
 ): AsyncGenerator<Delivery[]> {
   const { log } = context;
-  const finished = new AbortController();
-  const signal = AbortSignal.any([...signals, finished.signal]);
+  const following = cancellation(...signals);
+  const { signal } = following;
   const link = new KafkaLink(context, [topic], signal);
   const partition = partitionOf(topic, key);
 
@@ -66,6 +67,6 @@ export async function* followKey(
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
-    finished.abort();
+    following.abort();
   }
 }

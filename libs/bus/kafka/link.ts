@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { pause } from "../../async/signals.ts";
 import { systemClock } from "../../clock/system-clock.ts";
 import { closedError, refusalOf, unavailable } from "./errors.ts";
 import { type KafkaContext, type KafkaSession, openSession } from "./session.ts";
@@ -80,7 +81,7 @@ export class KafkaLink {
     log[warn ? "warn" : "debug"]({ topics: this.#topics }, unavailable(error, config).message);
     if (warn) Object.assign(outage, { warnAt: now + WARN_EVERY_MS, warned: true });
     outage.error = error;
-    await systemClock.sleep(outage.pauseMs, this.#signal).catch(() => {});
+    await pause(systemClock, outage.pauseMs, this.#signal);
     outage.pauseMs = Math.min(2 * outage.pauseMs, LONGEST_PAUSE_MS);
   }
 }

@@ -1,3 +1,4 @@
+import { cancellation } from "../../async/signals.ts";
 import { systemClock } from "../../clock/system-clock.ts";
 import { messageOf } from "../../errors/errors.ts";
 import type { QueueTopic } from "../bus.ts";
@@ -36,7 +37,7 @@ export class KafkaWorker {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const stopping = AbortSignal.any([signal, this.#stopping.signal]);
+    const stopping = cancellation(signal, this.#stopping.signal).signal;
     if (stopping.aborted) return;
     const drained = new Promise<void>((resolve) => {
       stopping.addEventListener("abort", () => resolve(this.#drain()), { once: true });
@@ -71,8 +72,8 @@ export class KafkaWorker {
     try {
       while (!stopping.aborted) {
         const partitions = await link.call(FOR_EVER, (session) => this.#join(session));
-        const rebalancing = new AbortController();
-        const fetching = this.#fetch(partitions, AbortSignal.any([stopping, rebalancing.signal]));
+        const rebalancing = cancellation(stopping);
+        const fetching = this.#fetch(partitions, rebalancing.signal);
         try {
           do await systemClock.sleep(HEARTBEAT_MS, leaving);
           while (await link.call(FOR_EVER, (session) => this.#group.report(session, this.#pool.handledUpTo())));
