@@ -166,7 +166,10 @@ export function describeTables(fixture: Fixture): void {
         sd: { ...table.sd, cols: types.map((type, index) => ({ name: `c${index}`, type })) },
       });
       await expectRefusal(metastore.alterTable(fixture.name("missing"), table), "InvalidOperationException");
-      await expectRefusal(metastore.alterTable(name, { ...table, partitionKeys: [] }), "InvalidOperationException");
+      const withoutKeys = metastore.alterTable(name, { ...table, partitionKeys: [] });
+      await expectRefusal(withoutKeys, "InvalidOperationException");
+      // A snapshot knows by these words that it must make the table again.
+      await expect(withoutKeys).rejects.toThrow("partition keys can not be changed");
       await expectRefusal(metastore.alterTable(name, withTypes("int", "int")), "InvalidOperationException");
       await expectRefusal(metastore.alterTable(name, withParameter(table, "transactional", "false")), "MetaException");
       await metastore.alterTable(name, withTypes("bigint", "string", "date"));

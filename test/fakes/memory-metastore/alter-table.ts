@@ -123,7 +123,7 @@ function checkShape(before: Table, after: Table): void {
   if (isView(before)) return;
   const keysOf = ({ partitionKeys = [] }: Table): string =>
     partitionKeys.map(({ name, type }) => `${name} ${type}`).join();
-  if (keysOf(before) !== keysOf(after)) refuse(INVALID_OPERATION, "partition keys cannot be changed");
+  if (keysOf(before) !== keysOf(after)) refuse(INVALID_OPERATION, "partition keys can not be changed");
   for (const [index, { name, type }] of (after.sd?.cols ?? []).entries()) {
     const old = before.sd?.cols?.[index]?.type ?? type;
     if (!canBecome(old, type)) refuse(INVALID_OPERATION, `the column ${name} cannot change from ${old} to ${type}`);
