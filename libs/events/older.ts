@@ -1,3 +1,4 @@
+// Where the events of Hive 2.3 and 3.1 differ. Each is judged by itself, since one log can span an upgrade.
 import { fromHive2 } from "../metastore/hive-2-tables.ts";
 import type { Notification } from "../metastore/metastore.ts";
 import type { Partition, Table } from "../metastore/objects.ts";
@@ -6,8 +7,6 @@ import { STATISTICS_ACCURATE } from "../metastore/statistics.ts";
 import type { EventBody } from "./event.ts";
 import type { Message } from "./message.ts";
 import type { Decoder } from "./touched.ts";
-
-// Where the events of Hive 2.3 and 3.1 differ. Each is judged by itself, since one log can span an upgrade.
 
 /** What Hive 3.1 puts on the envelope of a transaction's event in place of no name. */
 const NO_TABLE = " ";

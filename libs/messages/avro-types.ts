@@ -1,8 +1,8 @@
+// The schemas as avsc types, with ids as BigInt and catalog objects decoded.
 import { readFileSync } from "node:fs";
 import avro from "avsc";
 import { decodeObject, encodeObject, type ObjectKind } from "../metastore/serialize.ts";
-
-/** The schemas as avsc types, with ids as BigInt and catalog objects decoded. */
+import { compareIds } from "../rules/ids.ts";
 
 const idType = avro.types.LongType.__with({
   fromBuffer: (bytes: Buffer): bigint => bytes.readBigInt64LE(),
@@ -14,7 +14,7 @@ const idType = avro.types.LongType.__with({
   fromJSON: BigInt,
   toJSON: String,
   isValid: (id: unknown): boolean => typeof id === "bigint",
-  compare: (one: bigint, other: bigint): number => Math.sign(Number(one - other)),
+  compare: compareIds,
 });
 
 function thriftType(kind: ObjectKind): typeof avro.types.LogicalType {

@@ -1,11 +1,10 @@
+// Objects as they are sent to a server: without what belongs to the one that they were read from.
 import { withoutUnknownFields } from "../thrift/descriptors.ts";
 import { type Constraints, constraintsOn, mapConstraints, sortedConstraints } from "./constraints.ts";
 import type { HiveFunction } from "./functions.ts";
 import type { Database, Parameters, Partition, Table, TableName } from "./objects.ts";
 import { DEFAULT_CATALOG } from "./objects.ts";
 import { STATISTICS_ACCURATE } from "./statistics.ts";
-
-// Objects as they are sent to a server: without what belongs to the one that they were read from.
 
 const DATABASE_FIELDS = { privileges: 5 };
 const TABLE_FIELDS = {

@@ -1,6 +1,5 @@
-import { bool, i32, i64, list, map, optional, required, string, struct } from "../thrift/descriptors.ts";
-
 // The catalog objects, with the fields that objects.ts types. The others ride along as unknown fields.
+import { bool, i32, i64, list, map, optional, required, string, struct } from "../thrift/descriptors.ts";
 
 export const strings = list(string);
 export const parameters = map(string, string);

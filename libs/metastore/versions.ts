@@ -1,7 +1,6 @@
+// Which Hives Skep replicates between. docs/versions.md has the table.
 import { UsageError } from "../errors/errors.ts";
 import type { Generation, MetastoreReader } from "./metastore.ts";
-
-// Which Hives Skep replicates between. docs/versions.md has the table.
 
 export function newerIntoOlder(source: Generation, target: Generation): UsageError {
   return new UsageError(

@@ -1,8 +1,7 @@
+// Files that an object names outside its data: an Avro schema, or a function's jars.
 import type { HiveFunction } from "../metastore/functions.ts";
 import type { Parameters, Partition, Table } from "../metastore/objects.ts";
 import { normalizeUri, parseUri } from "../storage/uri.ts";
-
-/** Files that an object names outside its data: an Avro schema, or a function's jars. */
 
 const SCHEMA_URL = "avro.schema.url";
 

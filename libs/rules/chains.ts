@@ -1,5 +1,6 @@
 import type { EventBody } from "../events/event.ts";
-import { INSTALLED, sourceKindOf } from "./replica-objects.ts";
+import { INSTALLED } from "./bookkeeping.ts";
+import { sourceKindOf } from "./replica-tables.ts";
 
 /** Whether the event shows that a policy further up a chain has made the table, or has ended a snapshot of it. */
 export function isInstalledBySkep(body: EventBody): boolean {

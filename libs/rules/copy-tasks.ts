@@ -1,8 +1,7 @@
+// How files are dealt into tasks.
 import type { FileCopy } from "../messages/copy.ts";
 import type { Range } from "../storage/storage.ts";
 import { bytesOf } from "./manifest.ts";
-
-/** How files are dealt into tasks. */
 
 const MEBIBYTE = 1024 * 1024;
 const FILES_PER_TASK = 32;

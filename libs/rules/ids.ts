@@ -1,4 +1,4 @@
-/** Math.min and Math.max throw on a BigInt. */
+// Math.min and Math.max throw on a BigInt.
 
 export function compareIds(one: bigint, other: bigint): number {
   return Math.sign(Number(one - other));

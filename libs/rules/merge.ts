@@ -1,7 +1,7 @@
 import type { Change } from "../messages/change.ts";
 import { lastOfEach } from "./distinct.ts";
+import { isEquivalent } from "./equivalence.ts";
 import { partitionNameIn } from "./event-effects.ts";
-import { isEquivalent } from "./when-to-list.ts";
 
 /** A change that brings no files and sets absolute state, so that a later one for the same object supersedes it. */
 export type Description = Change<"AlterTable" | "PutPartitions" | "PutStatistics">;

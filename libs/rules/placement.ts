@@ -1,7 +1,6 @@
+// Where a source's files go on the target.
 import { inOneSpelling, joinUri, parentOf, parseUri, pathBelow } from "../storage/uri.ts";
 import { SCRATCH_DIRECTORY } from "./manifest.ts";
-
-/** Where a source's files go on the target. */
 
 /** In the base directory. It holds `<top directory>/<file system>`, an empty file, for each top directory. */
 export const ORIGIN_MARKS = ".skep-origins";

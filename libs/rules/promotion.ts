@@ -1,8 +1,8 @@
+// How a failover is recorded on the databases that it promoted. That outlasts the state, and so fences the old stream.
 import type { LogPosition } from "../events/log-position.ts";
 import type { Database, Table } from "../metastore/objects.ts";
-import { numberIn, OWNED_FUNCTION, type Owner, PROMOTED, withoutBookkeeping } from "./replica-objects.ts";
-
-// How a failover is recorded on the databases that it promoted. That outlasts the state, and so fences the old stream.
+import { numberIn, OWNED_FUNCTION, PROMOTED, withoutBookkeeping } from "./bookkeeping.ts";
+import type { Owner } from "./replica-databases.ts";
 
 /** On a table that lacked something from before the cut-off: the source event up to which it had everything. */
 const BEHIND = "skep.behind";

@@ -1,12 +1,11 @@
+// How a source's constraints and functions stand on the target.
 import type { Policy } from "../config/config.ts";
 import { type ConstraintRow, type Constraints, constraintsOn, mapConstraints } from "../metastore/constraints.ts";
 import type { HiveFunction } from "../metastore/functions.ts";
 import type { Database, TableName } from "../metastore/objects.ts";
-import { OWNED_FUNCTION } from "./replica-objects.ts";
+import { OWNED_FUNCTION } from "./bookkeeping.ts";
+import { isEquivalent } from "./equivalence.ts";
 import { inScope, targetDatabaseOf } from "./scope.ts";
-import { isEquivalent } from "./when-to-list.ts";
-
-/** How a source's constraints and functions stand on the target. */
 
 export function parentOfKey(key: ConstraintRow<"foreignKeys">): TableName {
   return { database: key.parentDatabase, table: key.parentTable };

@@ -1,4 +1,4 @@
-/** "Apply only if newer". A mark says that the target shows a name as of that source event. */
+// "Apply only if newer". A mark says that the target shows a name as of that source event.
 
 export function isNewer(eventId: bigint, mark: bigint): boolean {
   return eventId > mark;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import type { Parameters, StorageDescriptor } from "../metastore/objects.ts";
 import { STATISTICS_ACCURATE } from "../metastore/statistics.ts";
+import { isEquivalent, withoutEmptiness } from "./equivalence.ts";
 
 interface Stored {
   sd?: StorageDescriptor;
@@ -22,21 +22,6 @@ const LAYOUT_FIELDS = [
 ] as const;
 const DDL_TIME = "transient_lastDdlTime";
 const SIZES = ["numFiles", "totalSize"];
-
-/** Writers disagree on whether to leave a field out or send it empty. */
-function withoutEmptiness(value: unknown): unknown {
-  if (value === null || value === "") return undefined;
-  if (value instanceof Map) return value.size === 0 ? undefined : value;
-  if (Array.isArray(value)) return value.length === 0 ? undefined : value.map(withoutEmptiness);
-  if (typeof value !== "object") return value;
-  const fields = Object.entries(value).map(([name, field]) => [name, withoutEmptiness(field)]);
-  const kept = fields.filter(([, field]) => field !== undefined);
-  return kept.length === 0 ? undefined : Object.fromEntries(kept);
-}
-
-export function isEquivalent(one: unknown, other: unknown): boolean {
-  return isDeepStrictEqual(withoutEmptiness(one), withoutEmptiness(other));
-}
 
 function changedParameters(before: Parameters = new Map(), after: Parameters = new Map()): string[] {
   return [...new Set([...before.keys(), ...after.keys()])].filter((key) => before.get(key) !== after.get(key));

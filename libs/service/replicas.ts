@@ -3,7 +3,8 @@ import type { Policy } from "../config/config.ts";
 import type { MetastoreReader } from "../metastore/metastore.ts";
 import type { Partition, Table } from "../metastore/objects.ts";
 import { databaseName, nameOf } from "../rules/names.ts";
-import { isOwnedTable, sourceDatabaseOf, sourceIdentityOf } from "../rules/replica-objects.ts";
+import { sourceDatabaseOf, sourceIdentityOf } from "../rules/replica-databases.ts";
+import { isOwnedTable } from "../rules/replica-tables.ts";
 import { inScope, targetDatabaseOf } from "../rules/scope.ts";
 import { isPartitioned } from "../rules/table-kind.ts";
 

@@ -1,10 +1,9 @@
+// The values that the state holds. layout.ts says under which keys.
 import type { LogPosition } from "../events/log-position.ts";
 import type { TableName } from "../metastore/objects.ts";
 import type { Name } from "../rules/names.ts";
 import type { Promotion } from "../rules/promotion.ts";
 import type { Leg } from "../rules/write-set.ts";
-
-// The values that the state holds. layout.ts says under which keys.
 
 export interface TailerCursor extends LogPosition {
   epoch: string;

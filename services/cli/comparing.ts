@@ -1,11 +1,10 @@
+// What `skep plan` and `skep verify` share.
 import type { Policy } from "../../libs/config/config.ts";
 import type { Needs } from "../../libs/operator/comparison/sides.ts";
 import { explainHold } from "../../libs/service/holds.ts";
 import { policyState } from "../../libs/state/layout.ts";
 import type { Connections } from "./connections.ts";
 import { checkSides } from "./preflight.ts";
-
-// What `skep plan` and `skep verify` share.
 
 async function isOnlyCutOff(connections: Connections, { name }: Policy): Promise<boolean> {
   return (await policyState(await connections.state(), name).failover.get())?.promotion.promotedAt === 0;

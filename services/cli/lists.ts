@@ -1,8 +1,7 @@
+// How the reports print a list of names.
 import type { Capped } from "../../libs/operator/comparison/capped.ts";
 import type { Finding } from "../../libs/operator/comparison/findings.ts";
 import type { NameChange } from "../../libs/operator/switchover/changes.ts";
-
-// How the reports print a list of names.
 
 /** How many items to show, and the option that shows the rest. */
 export interface Extent {

@@ -1,17 +1,7 @@
-import { whileRunning } from "../../libs/async/signals.ts";
-import type { Policy } from "../../libs/config/config.ts";
-import { SkepError } from "../../libs/errors/errors.ts";
-import { requestWait } from "../../libs/operator/control/wait.ts";
-import type { FailoverOptions, Services } from "../../libs/operator/switchover/failover-options.ts";
-import type { Direction } from "../../libs/operator/switchover/needs.ts";
-import { isRunning } from "../../libs/service/holds.ts";
-import type { Lease } from "../../libs/service/lease.ts";
-import { leases, policyState } from "../../libs/state/layout.ts";
-import type { Tenure } from "../load-applier/tenure.ts";
-import type { Connections } from "./connections.ts";
-import type { Service } from "./services.ts";
-
 // What `skep failover` and `skep failback` share.
+import type { Policy } from "../../libs/config/config.ts";
+import type { Direction } from "../../libs/operator/switchover/needs.ts";
+import type { Connections } from "./connections.ts";
 
 /** No metastore is called yet, so either may be gone. */
 export async function directionOf(configured: Connections, policy: Policy): Promise<Direction> {
@@ -24,41 +14,5 @@ export async function directionOf(configured: Connections, policy: Policy): Prom
     state: await connections.state(),
     storage: await connections.storage(),
     bus: await connections.bus(),
-  };
-}
-
-/** The services' part in a failover. `prepare` gives all four, for when they are not running elsewhere. */
-export function servicesFor(
-  direction: Direction,
-  { isSourceLost, timeoutMs }: FailoverOptions,
-  prepare: () => Promise<Service>,
-): Services {
-  const { policy, state } = direction;
-  const tenureOf = (lease: Lease): Tenure => ({
-    ...direction,
-    lease,
-    stored: policyState(state, policy.name),
-    isSourceLost,
-  });
-  return {
-    async catchUp(signal) {
-      const services = (await isRunning(state, leases.loadApplier(policy.name))) ? undefined : await prepare();
-      const answer = await whileRunning(services, signal, async (waiting) =>
-        (await requestWait(direction, { policy: policy.name, table: null, signal: waiting })).answer(),
-      );
-      if (answer === undefined)
-        throw new SkepError(
-          "The target did not catch up in time.",
-          "See `skep status`, or give it longer with --timeout.",
-        );
-    },
-    async drain(lease) {
-      const { drain } = await import("../load-applier/drain.ts");
-      const { runCopier } = await import("../external-table-copier/external-table-copier.ts");
-      await drain(tenureOf(lease), { patienceMs: timeoutMs, runCopier: (stop) => runCopier(direction, stop) });
-    },
-    async closeReplays(lease) {
-      await (await import("../load-applier/drain.ts")).closeReplays(tenureOf(lease));
-    },
   };
 }

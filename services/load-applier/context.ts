@@ -1,5 +1,5 @@
 import type { Lanes } from "../../libs/async/lanes.ts";
-import type { Owner } from "../../libs/rules/replica-objects.ts";
+import type { Owner } from "../../libs/rules/replica-databases.ts";
 import type { Adoption } from "../../libs/state/layout.ts";
 import type { RecentTables } from "./catalog/recent-tables.ts";
 import type { Copies } from "./files/copies.ts";

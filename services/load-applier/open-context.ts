@@ -1,5 +1,5 @@
 import { Lanes } from "../../libs/async/lanes.ts";
-import { readHomes } from "../../libs/storage/homes.ts";
+import { readHomes } from "../../libs/storage/failback-files.ts";
 import { RecentTables } from "./catalog/recent-tables.ts";
 import type { Context } from "./context.ts";
 import { Copies } from "./files/copies.ts";

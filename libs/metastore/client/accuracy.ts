@@ -1,13 +1,13 @@
-import { LAST_ID } from "../../rules/replica-objects.ts";
+import { LAST_ID } from "../../rules/bookkeeping.ts";
 import type { MetastoreReader } from "../metastore.ts";
 import type { Partition, Table, TableName } from "../objects.ts";
 import { isTransactional } from "../objects.ts";
 import { portablePartition, portableTable } from "../portable.ts";
 import { STATISTICS_ACCURATE } from "../statistics.ts";
 import { about, allValidThrough, fullName, NO_OPEN_ID, nameFields } from "./call-helpers.ts";
+import { EXPECTED_KEY, EXPECTED_VALUE, KEEP_STATISTICS, PROCESSOR } from "./call-options.ts";
 import type { Caller } from "./caller.ts";
 import * as calls from "./calls.ts";
-import { EXPECTED_KEY, EXPECTED_VALUE, KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
 
 interface Claim {
   accurate: string | undefined;

@@ -1,3 +1,4 @@
+// The metastore's methods that Skep calls, with only the fields that it sends or reads.
 import {
   binary,
   bool,
@@ -15,8 +16,6 @@ import {
 } from "../../thrift/descriptors.ts";
 import { method } from "../../thrift/messages.ts";
 import { databaseStruct, parameters, partitionStruct, strings, tableStruct } from "../structs.ts";
-
-// The metastore's methods that Skep calls, with only the fields that it sends or reads.
 
 export const NO_SUCH_OBJECT = "NoSuchObjectException";
 export const UNKNOWN_DATABASE = "UnknownDBException";

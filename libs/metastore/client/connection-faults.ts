@@ -1,7 +1,7 @@
 // Says why a connection failed, and above all which setting of ours is likely not to match the server's.
 import type { MetastoreConfig } from "../../config/config.ts";
 import { messageOf, SkepError } from "../../errors/errors.ts";
-import { explainTlsFailure } from "../../security/tls.ts";
+import { explainTlsFailure } from "../../security/tls-failures.ts";
 import { TransportError, TurnedAwayError } from "../../thrift/connection.ts";
 import { type ForeignProtocol, ForeignProtocolError } from "../../thrift/foreign-protocols.ts";
 import { HttpStatusError } from "../../thrift/http-transport.ts";

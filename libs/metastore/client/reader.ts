@@ -20,6 +20,7 @@ import { DEFAULT_CATALOG, isTransactional } from "../objects.ts";
 import type { ColumnStatistics } from "../statistics.ts";
 import { inBatches } from "./batches.ts";
 import { about, fullName, nameFields, splitInvalid, unlessMissing } from "./call-helpers.ts";
+import { RAW_METADATA, READ_CAPABILITIES } from "./call-options.ts";
 import type { Caller } from "./caller.ts";
 import * as calls from "./calls.ts";
 import { readConstraints } from "./constraints.ts";
@@ -27,7 +28,6 @@ import { isException, unexpectedAnswer } from "./failures.ts";
 import { readFunctions } from "./functions.ts";
 import { readReplayedTransactions } from "./replayed.ts";
 import { readColumnStatistics } from "./statistics.ts";
-import { RAW_METADATA, READ_CAPABILITIES } from "./write-options.ts";
 
 export const MAX_NOTIFICATION_BYTES = 16 * 1024 * 1024;
 /** A page ends with the event that takes it past this. */

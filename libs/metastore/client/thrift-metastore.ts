@@ -14,6 +14,7 @@ import { newerIntoOlder } from "../versions.ts";
 import { setAccuracy } from "./accuracy.ts";
 import { inBatches } from "./batches.ts";
 import { about, nameFields, unlessMissing } from "./call-helpers.ts";
+import { AGENT, EXPECTED_KEY, EXPECTED_VALUE, KEEP_STATISTICS, PROCESSOR } from "./call-options.ts";
 import * as calls from "./calls.ts";
 import { addConstraints, dropConstraint } from "./constraints.ts";
 import { isException, unexpectedAnswer } from "./failures.ts";
@@ -22,7 +23,6 @@ import { VersionedCaller } from "./older/versioned-caller.ts";
 import { Pool } from "./pool.ts";
 import { ThriftReader } from "./reader.ts";
 import { deleteStatisticsOfColumn, writeColumnStatistics } from "./statistics.ts";
-import { AGENT, EXPECTED_KEY, EXPECTED_VALUE, KEEP_STATISTICS, PROCESSOR } from "./write-options.ts";
 
 const FILE_STATISTICS = ["numFiles", "totalSize", "numFilesErasureCoded"];
 const SKIP_TRASH = { properties: new Map([["ifPurge", "TRUE"]]) };

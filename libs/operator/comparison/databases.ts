@@ -3,8 +3,13 @@ import type { HiveFunction } from "../../metastore/functions.ts";
 import { type Database, DEFAULT_DATABASE } from "../../metastore/objects.ts";
 import { resourceFilesOf, withResourcesAt } from "../../rules/attachments.ts";
 import { databaseName } from "../../rules/names.ts";
+import {
+  describeOwner,
+  loadedByHiveThrough,
+  replicaDatabase,
+  sourceDatabaseOf,
+} from "../../rules/replica-databases.ts";
 import { ownedFunctionsIn, sameFunction } from "../../rules/replica-details.ts";
-import { describeOwner, loadedByHiveThrough, replicaDatabase, sourceDatabaseOf } from "../../rules/replica-objects.ts";
 import { inScope, targetDatabaseOf } from "../../rules/scope.ts";
 import { reasonToSkipDatabase } from "../../rules/table-kind.ts";
 import { databaseDifferences } from "./definitions.ts";

@@ -1,10 +1,10 @@
+// Says in words how an object on the target differs from the one that the applier would write.
 import type { Column, Database, Parameters, Partition, StorageDescriptor, Table } from "../../metastore/objects.ts";
 import { STATISTICS_ACCURATE } from "../../metastore/statistics.ts";
-import { SOURCE_LOCATION, withoutBookkeeping } from "../../rules/replica-objects.ts";
-import { isEquivalent } from "../../rules/when-to-list.ts";
+import { withoutBookkeeping } from "../../rules/bookkeeping.ts";
+import { isEquivalent } from "../../rules/equivalence.ts";
+import { SOURCE_LOCATION } from "../../rules/replica-tables.ts";
 import { normalizeUri } from "../../storage/uri.ts";
-
-/** Says in words how an object on the target differs from the one that the applier would write. */
 
 /** Either server sets these by itself, and the source often with no event. */
 const SERVERS_OWN = [

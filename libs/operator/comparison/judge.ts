@@ -1,3 +1,4 @@
+// Tells lag, which the stream explains, from drift, which it does not.
 import { mapConcurrently } from "../../async/concurrency.ts";
 import { databaseName, keyOf, type Name } from "../../rules/names.ts";
 import { scopeFingerprint } from "../../rules/scope.ts";
@@ -8,8 +9,6 @@ import { type AnnouncedFiles, readAnnouncedFiles } from "./announced-files.ts";
 import type { Difference } from "./difference.ts";
 import { RecentEvents } from "./recent-events.ts";
 import type { Sides } from "./sides.ts";
-
-/** Tells lag, which the stream explains, from drift, which it does not. */
 
 /** Worst first. */
 export const VERDICTS = ["refused", "drift", "stuck", "unknown", "lag"] as const;

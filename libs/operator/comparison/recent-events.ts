@@ -2,10 +2,10 @@ import type { Policy } from "../../config/config.ts";
 import { decodeNotification } from "../../events/decode.ts";
 import type { EventBody } from "../../events/event.ts";
 import type { MetastoreReader } from "../../metastore/metastore.ts";
+import { isEquivalent } from "../../rules/equivalence.ts";
 import { effectsOf, isPartitionRename, partitionNameIn } from "../../rules/event-effects.ts";
 import { databaseName, keyOf, type Name, nameOf } from "../../rules/names.ts";
 import { inScope } from "../../rules/scope.ts";
-import { isEquivalent } from "../../rules/when-to-list.ts";
 import type { Difference } from "./difference.ts";
 
 const PAGE_EVENTS = 500;

@@ -1,3 +1,4 @@
+// Only the applier changes the target, so a repair is a request for snapshots.
 import { chunksOf } from "../../async/concurrency.ts";
 import { timeLimit } from "../../async/time-limit.ts";
 import type { Policy } from "../../config/config.ts";
@@ -10,8 +11,6 @@ import { type Capped, sizeOf } from "./capped.ts";
 import type { Finding } from "./findings.ts";
 import type { Needs } from "./sides.ts";
 import { type Drift, verifyPolicy } from "./verify.ts";
-
-// Only the applier changes the target, so a repair is a request for snapshots.
 
 const REASON = "A verification found that it had drifted.";
 const NAMES_PER_COMMIT = 200;

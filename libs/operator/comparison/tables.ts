@@ -5,7 +5,7 @@ import { schemaFilesOf, withSchemaFilesAt } from "../../rules/attachments.ts";
 import { partitionNameIn } from "../../rules/event-effects.ts";
 import { keyOf, nameOf } from "../../rules/names.ts";
 import { managedPlace } from "../../rules/placement.ts";
-import { isOwnedTable, isReplicaOf, replicaPartition, replicaTable } from "../../rules/replica-objects.ts";
+import { isOwnedTable, isReplicaOf, replicaPartition, replicaTable } from "../../rules/replica-tables.ts";
 import { targetDatabaseOf } from "../../rules/scope.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../rules/table-kind.ts";
 import { compareConstraints } from "./constraints.ts";

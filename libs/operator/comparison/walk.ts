@@ -1,7 +1,7 @@
 import { chunksOf, mapConcurrently } from "../../async/concurrency.ts";
 import type { Table } from "../../metastore/objects.ts";
 import { databaseName, keyOf, type Name, nameOf } from "../../rules/names.ts";
-import { isOwnedTable } from "../../rules/replica-objects.ts";
+import { isOwnedTable } from "../../rules/replica-tables.ts";
 import { inScope } from "../../rules/scope.ts";
 import { kindOf, reasonToSkipTable } from "../../rules/table-kind.ts";
 import { compareDatabase, type DatabasePair, databaseNamesIn, isComparable, readDatabasePair } from "./databases.ts";

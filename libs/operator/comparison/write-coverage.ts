@@ -1,3 +1,4 @@
+// Which of a transactional table's directories can be held against which, when each side compacts by itself.
 import type { Transactions, WriteIds } from "../../metastore/metastore.ts";
 import {
   type AcidDirectory,
@@ -8,8 +9,6 @@ import {
   nameOnTarget,
   selectCommitted,
 } from "../../rules/acid-directories.ts";
-
-/** Which of a transactional table's directories can be held against which, when each side compacts by itself. */
 
 const NO_CUT: WriteIds = { highest: 2n ** 63n - 1n, open: [], aborted: [] };
 

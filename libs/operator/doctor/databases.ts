@@ -2,7 +2,7 @@ import { mapConcurrently } from "../../async/concurrency.ts";
 import type { Policy } from "../../config/config.ts";
 import { nearest } from "../../config/nearest.ts";
 import { databaseName } from "../../rules/names.ts";
-import { describeOwner, loadedByHiveThrough, sourceDatabaseOf } from "../../rules/replica-objects.ts";
+import { describeOwner, loadedByHiveThrough, sourceDatabaseOf } from "../../rules/replica-databases.ts";
 import { inScope, targetDatabaseOf } from "../../rules/scope.ts";
 import { type Finding, failure, ok, orElseOk, someOf, warning } from "./finding.ts";
 import type { Setup } from "./setup.ts";

@@ -1,7 +1,8 @@
 import { greatest } from "../../rules/ids.ts";
 import { databaseName, keyOf, type Name, nameOf } from "../../rules/names.ts";
 import { promotionOf } from "../../rules/promotion.ts";
-import { isOwnedTable, sourceDatabaseOf, sourceIdentityOf } from "../../rules/replica-objects.ts";
+import { sourceDatabaseOf, sourceIdentityOf } from "../../rules/replica-databases.ts";
+import { isOwnedTable } from "../../rules/replica-tables.ts";
 import { sourceDatabaseFor } from "../../rules/scope.ts";
 import { tablesIn } from "../../service/replicas.ts";
 import { type Failover, policyState } from "../../state/layout.ts";

@@ -1,23 +1,17 @@
+// Makes the old source's objects replicas of the promoted side's, as of the promotion.
 import { mapConcurrently } from "../../async/concurrency.ts";
 import type { Table } from "../../metastore/objects.ts";
 import { STATISTICS_ACCURATE } from "../../metastore/statistics.ts";
+import { LAST_ID, OWNED_FUNCTION, withoutBookkeeping } from "../../rules/bookkeeping.ts";
 import { nameOf } from "../../rules/names.ts";
 import { type Promotion, promotionOf } from "../../rules/promotion.ts";
-import {
-  adoptedTable,
-  LAST_ID,
-  OWNED_FUNCTION,
-  replicaDatabase,
-  sourceDatabaseOf,
-  withoutBookkeeping,
-} from "../../rules/replica-objects.ts";
+import { replicaDatabase, sourceDatabaseOf } from "../../rules/replica-databases.ts";
+import { adoptedTable } from "../../rules/replica-tables.ts";
 import { targetDatabaseOf } from "../../rules/scope.ts";
 import { partitionsOf } from "../../service/replicas.ts";
 import { databasesIn, isReplicated, tableGroupsIn } from "./catalog.ts";
 import type { Divergence } from "./divergence.ts";
 import { type Direction, ownerOf } from "./needs.ts";
-
-// Makes the old source's objects replicas of the promoted side's, as of the promotion.
 
 const TABLES_AT_ONCE = 8;
 

@@ -1,8 +1,8 @@
 import { timeLimit } from "../../async/time-limit.ts";
 import { messageOf, SkepError } from "../../errors/errors.ts";
 import { fingerprintAt } from "../../events/log-position.ts";
+import { LAST_ID, numberIn } from "../../rules/bookkeeping.ts";
 import { least } from "../../rules/ids.ts";
-import { LAST_ID, numberIn } from "../../rules/replica-objects.ts";
 import type { OwnedDatabase } from "../../service/replicas.ts";
 import { underHold } from "../../service/run-unless-held.ts";
 import { type Failover, type PolicyState, policyState } from "../../state/layout.ts";

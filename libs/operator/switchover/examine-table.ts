@@ -1,3 +1,4 @@
+// Whether one of the old source's tables has diverged, and where its files lie.
 import { mapConcurrently } from "../../async/concurrency.ts";
 import type { Table } from "../../metastore/objects.ts";
 import { schemaFilesOf } from "../../rules/attachments.ts";
@@ -12,8 +13,6 @@ import type { Sides } from "../comparison/sides.ts";
 import type { DemotedLog } from "./demoted-log.ts";
 import type { PromotedSide } from "./promoted-side.ts";
 import { findUncopiedFile } from "./unlogged-files.ts";
-
-// Whether one of the old source's tables has diverged, and where its files lie.
 
 const DIRECTORIES_AT_ONCE = 8;
 /** Between Skep's clock and the storage's. */

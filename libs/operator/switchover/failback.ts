@@ -6,7 +6,7 @@ import type { Lease } from "../../service/lease.ts";
 import { underHold } from "../../service/run-unless-held.ts";
 import { Staging } from "../../staging/staging.ts";
 import { forgetReplica, policyState, type Request } from "../../state/layout.ts";
-import { homesFile } from "../../storage/homes.ts";
+import { homesFile } from "../../storage/failback-files.ts";
 import { type Capped, capped } from "../comparison/capped.ts";
 import { claimDatabases, claimTables } from "./claim.ts";
 import type { LostTransaction } from "./commits.ts";

@@ -3,7 +3,7 @@ import { SkepError } from "../../errors/errors.ts";
 import type { Metastore, MetastoreReader } from "../../metastore/metastore.ts";
 import { DEFAULT_DATABASE } from "../../metastore/objects.ts";
 import { type Promotion, promotionOf } from "../../rules/promotion.ts";
-import type { Owner } from "../../rules/replica-objects.ts";
+import type { Owner } from "../../rules/replica-databases.ts";
 import type { Dependencies } from "../../service/dependencies.ts";
 import { findOwnedDatabases, type OwnedDatabase } from "../../service/replicas.ts";
 import { joinUri } from "../../storage/uri.ts";

@@ -1,6 +1,7 @@
 import { DirectorySet } from "../../rules/directory-set.ts";
+import type { Home } from "../../rules/homes.ts";
 import type { Promotion } from "../../rules/promotion.ts";
-import { FailbackFile, type Home } from "../../storage/homes.ts";
+import { FailbackFile } from "../../storage/failback-files.ts";
 import type { Divergence } from "./divergence.ts";
 import { type Direction, ownerOf } from "./needs.ts";
 

@@ -1,7 +1,7 @@
 import { mapConcurrently } from "../../async/concurrency.ts";
 import { isTableName, nameFromKey } from "../../rules/names.ts";
 import { markedBehind, promotedDatabase } from "../../rules/promotion.ts";
-import { isOwnedTable } from "../../rules/replica-objects.ts";
+import { isOwnedTable } from "../../rules/replica-tables.ts";
 import { targetDatabaseOf } from "../../rules/scope.ts";
 import type { Lease } from "../../service/lease.ts";
 import type { OwnedDatabase } from "../../service/replicas.ts";

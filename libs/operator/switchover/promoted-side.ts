@@ -1,8 +1,9 @@
 import type { SourceEvent } from "../../events/event.ts";
 import type { Table } from "../../metastore/objects.ts";
+import { OWNED_FUNCTION } from "../../rules/bookkeeping.ts";
 import { databaseName, keyOf, type Name, nameFromKey, nameOf, sameName } from "../../rules/names.ts";
 import { behindSince, type Promotion, promotionOf } from "../../rules/promotion.ts";
-import { isOwnedTable, OWNED_FUNCTION } from "../../rules/replica-objects.ts";
+import { isOwnedTable } from "../../rules/replica-tables.ts";
 import { inScope, sourceDatabaseFor } from "../../rules/scope.ts";
 import { tablesIn } from "../../service/replicas.ts";
 import { databasesIn } from "./catalog.ts";

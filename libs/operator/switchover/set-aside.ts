@@ -1,17 +1,17 @@
+// Diverged tables move, with their rows, to a database beside their own. Each step can be done again.
 import { SkepError } from "../../errors/errors.ts";
 import { type Database, DEFAULT_DATABASE, type Table, type TableName } from "../../metastore/objects.ts";
+import { withoutBookkeeping } from "../../rules/bookkeeping.ts";
 import { DirectorySet } from "../../rules/directory-set.ts";
 import { SCRATCH_DIRECTORY } from "../../rules/manifest.ts";
 import { directoryNameOf, keyOf, nameOf } from "../../rules/names.ts";
 import type { Promotion } from "../../rules/promotion.ts";
-import { relocate, TRANSLATED, withoutBookkeeping } from "../../rules/replica-objects.ts";
+import { relocate, TRANSLATED } from "../../rules/replica-tables.ts";
 import { isMirrored, kindOf } from "../../rules/table-kind.ts";
 import { partitionsOf } from "../../service/replicas.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { inOneSpelling, joinUri, normalizeUri, pathBelow } from "../../storage/uri.ts";
 import type { Direction } from "./needs.ts";
-
-// Diverged tables move, with their rows, to a database beside their own. Each step can be done again.
 
 const ASIDE = "skep.aside";
 const PURGE = "external.table.purge";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { messageOf, SkepError } from "../../errors/errors.ts";
-import { explainTlsFailure } from "../../security/tls.ts";
+import { explainTlsFailure } from "../../security/tls-failures.ts";
 import { StorageError, type StorageFault } from "../storage.ts";
 
 /** Who was asked for what, as messages name it. */

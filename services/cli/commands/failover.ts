@@ -9,7 +9,7 @@ import { describeChanges, listing, withFirstDifference, withReason } from "../li
 import { count, print, printJson } from "../output.ts";
 import { keepsLog } from "../preflight.ts";
 import { prepareServices, SERVICES } from "../services.ts";
-import { directionOf, servicesFor } from "../switchover.ts";
+import { directionOf } from "../switchover.ts";
 
 const PLANNED_TIMEOUT_MS = 10 * 60_000;
 const SOURCE_LOST_TIMEOUT_MS = 30_000;
@@ -84,6 +84,7 @@ function describe(report: FailoverReport): string[] {
 async function failover(connections: Connections, name: string | undefined, options: Options): Promise<void> {
   const policy = onePolicy(await connections.policies(name));
   const { cancelFailover, failOver } = await import("../../../libs/operator/switchover/failover.ts");
+  const { servicesFor } = await import("../failover-services.ts");
   const { directionToFailOver } = await import("../../../libs/operator/switchover/turn.ts");
   const direction = await directionToFailOver(await directionOf(connections, policy), !options.dryRun);
   if (options.cancel) {

@@ -1,3 +1,4 @@
+// What a sweep must look for because an older source logs nothing for it.
 import { chunksOf, mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Change } from "../../../libs/messages/change.ts";
 import { constraintNames } from "../../../libs/metastore/constraints.ts";
@@ -5,8 +6,6 @@ import type { TableName } from "../../../libs/metastore/objects.ts";
 import { type Name, nameOf } from "../../../libs/rules/names.ts";
 import { kindOf, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
 import { type Context, LISTINGS_AT_ONCE } from "../context.ts";
-
-// What a sweep must look for because an older source logs nothing for it.
 
 const TABLES_PER_CALL = 100;
 

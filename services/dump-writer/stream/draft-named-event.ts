@@ -1,11 +1,10 @@
+// Some of Hive 2's events hold names only, so their objects are read as they are now.
 import type { EventBody } from "../../../libs/events/event.ts";
 import type { Database } from "../../../libs/metastore/objects.ts";
 import { directoriesToList } from "../../../libs/rules/event-effects.ts";
 import { isMirrored, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
 import { type Context, type Draft, markDirty } from "../context.ts";
 import { draftTableEvent, type TableEventWork } from "./draft-table-event.ts";
-
-// Some of Hive 2's events hold names only, so their objects are read as they are now.
 
 /** If the name has been dropped or made again since, the events for that follow, and set it right. */
 export async function draftNewDatabase({ source }: Context, eventId: bigint, named: Database): Promise<Draft> {

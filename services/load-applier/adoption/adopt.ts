@@ -1,14 +1,9 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import type { Database, Table, TableName } from "../../../libs/metastore/objects.ts";
+import { INCOMPATIBLE, LAST_ID, OWNED_FUNCTION } from "../../../libs/rules/bookkeeping.ts";
 import { databaseName, keyOf, nameOf } from "../../../libs/rules/names.ts";
-import {
-  adoptedTable,
-  INCOMPATIBLE,
-  LAST_ID,
-  loadedByHiveThrough,
-  OWNED_FUNCTION,
-  replicaDatabase,
-} from "../../../libs/rules/replica-objects.ts";
+import { loadedByHiveThrough, replicaDatabase } from "../../../libs/rules/replica-databases.ts";
+import { adoptedTable } from "../../../libs/rules/replica-tables.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { kindOf, reasonToSkipTable } from "../../../libs/rules/table-kind.ts";
 import { tablesIn } from "../../../libs/service/replicas.ts";

@@ -1,5 +1,6 @@
+import { LAST_ID, numberIn } from "../../../libs/rules/bookkeeping.ts";
 import { databaseName, keyOf, nameFromKey, nameOf } from "../../../libs/rules/names.ts";
-import { isOwnedTable, LAST_ID, numberIn } from "../../../libs/rules/replica-objects.ts";
+import { isOwnedTable } from "../../../libs/rules/replica-tables.ts";
 import { tablesIn } from "../../../libs/service/replicas.ts";
 import { type Adoption, BOOTSTRAP_REASON } from "../../../libs/state/layout.ts";
 import { findOwnedDatabase } from "../catalog/databases.ts";

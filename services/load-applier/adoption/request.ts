@@ -1,6 +1,6 @@
 import type { Database } from "../../../libs/metastore/objects.ts";
 import { databaseName, keyOf } from "../../../libs/rules/names.ts";
-import { loadedByHiveThrough } from "../../../libs/rules/replica-objects.ts";
+import { loadedByHiveThrough } from "../../../libs/rules/replica-databases.ts";
 import { sourceDatabaseFor } from "../../../libs/rules/scope.ts";
 import type { Context } from "../context.ts";
 import { Refused } from "../failures.ts";

@@ -1,21 +1,19 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
 import { type Database, DEFAULT_DATABASE, type TableName } from "../../../libs/metastore/objects.ts";
+import { numberIn, STAMP, withoutBookkeeping } from "../../../libs/rules/bookkeeping.ts";
+import { isEquivalent } from "../../../libs/rules/equivalence.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/rules/names.ts";
 import { promotionOf } from "../../../libs/rules/promotion.ts";
 import {
   describeOwner,
-  isOwnedTable,
   lineageEntry,
   lineageOf,
   loadedByHiveThrough,
-  numberIn,
   replicaDatabase,
-  STAMP,
   sourceDatabaseOf,
-  withoutBookkeeping,
-} from "../../../libs/rules/replica-objects.ts";
+} from "../../../libs/rules/replica-databases.ts";
+import { isOwnedTable } from "../../../libs/rules/replica-tables.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/rules/scope.ts";
-import { isEquivalent } from "../../../libs/rules/when-to-list.ts";
 import { tablesIn } from "../../../libs/service/replicas.ts";
 import { refuseHiveReplica } from "../adoption/request.ts";
 import type { Context } from "../context.ts";

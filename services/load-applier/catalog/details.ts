@@ -1,3 +1,4 @@
+// What a table has besides its definition and its rows. None of it holds up the rows: a lack is noted in `skep status`.
 import { messageOf } from "../../../libs/errors/errors.ts";
 import type { Attachment, Change, Statistics } from "../../../libs/messages/change.ts";
 import { MetastoreError } from "../../../libs/metastore/metastore.ts";
@@ -8,8 +9,6 @@ import { bringAttachments } from "../files/attachments.ts";
 import { putConstraints } from "./constraints.ts";
 import { claimName } from "./replicas.ts";
 import { putStatistics } from "./statistics.ts";
-
-// What a table has besides its definition and its rows. None of it holds up the rows: a lack is noted in `skep status`.
 
 export async function bringSchemaFiles(
   work: Work,

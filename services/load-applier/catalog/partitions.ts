@@ -4,7 +4,7 @@ import type { Partition, Table } from "../../../libs/metastore/objects.ts";
 import { withSchemaFilesAt } from "../../../libs/rules/attachments.ts";
 import { partitionNameIn } from "../../../libs/rules/event-effects.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
-import { differs, replicaPartition, SOURCE_LOCATION, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { differs, replicaPartition, SOURCE_LOCATION, sourceKindOf } from "../../../libs/rules/replica-tables.ts";
 import { isMirrored, isPartitioned, kindOf, purgesOnDrop } from "../../../libs/rules/table-kind.ts";
 import { normalizeUri, pathBelow } from "../../../libs/storage/uri.ts";
 import type { Work } from "../context.ts";

@@ -1,7 +1,7 @@
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { directoryNameOf, nameOf } from "../../../libs/rules/names.ts";
 import { managedPlace, type Place, reasonToRefusePlace } from "../../../libs/rules/placement.ts";
-import { sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { sourceKindOf } from "../../../libs/rules/replica-tables.ts";
 import { targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import { kindOf } from "../../../libs/rules/table-kind.ts";
 import { joinUri, parentOf } from "../../../libs/storage/uri.ts";

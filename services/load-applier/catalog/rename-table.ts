@@ -3,7 +3,7 @@ import type { Change } from "../../../libs/messages/change.ts";
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { SCRATCH_DIRECTORY } from "../../../libs/rules/manifest.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
-import { isReplicaOf, rebase, relocate, TRANSLATED } from "../../../libs/rules/replica-objects.ts";
+import { isReplicaOf, rebase, relocate, TRANSLATED } from "../../../libs/rules/replica-tables.ts";
 import { kindOf } from "../../../libs/rules/table-kind.ts";
 import { joinUri, normalizeUri, parentOf } from "../../../libs/storage/uri.ts";
 import type { Work } from "../context.ts";

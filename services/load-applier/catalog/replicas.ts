@@ -1,6 +1,7 @@
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
+import { LAST_ID, numberIn } from "../../../libs/rules/bookkeeping.ts";
 import { keyOf, nameOf } from "../../../libs/rules/names.ts";
-import { isOwnedTable, LAST_ID, numberIn, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { isOwnedTable, sourceKindOf } from "../../../libs/rules/replica-tables.ts";
 import { kindOf } from "../../../libs/rules/table-kind.ts";
 import type { Context } from "../context.ts";
 import { NeedsSnapshot, Refused } from "../failures.ts";

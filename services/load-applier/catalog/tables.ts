@@ -1,9 +1,10 @@
 import type { Change } from "../../../libs/messages/change.ts";
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
 import { withSchemaFilesAt } from "../../../libs/rules/attachments.ts";
+import { LAST_ID } from "../../../libs/rules/bookkeeping.ts";
 import { bytesOf } from "../../../libs/rules/manifest.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
-import { LAST_ID, replicaTable, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { replicaTable, sourceKindOf } from "../../../libs/rules/replica-tables.ts";
 import { isMirrored, kindOf, purgesOnDrop } from "../../../libs/rules/table-kind.ts";
 import { pathBelow } from "../../../libs/storage/uri.ts";
 import type { Context, Work } from "../context.ts";

@@ -1,8 +1,8 @@
 import { messageOf, SkepError } from "../../../libs/errors/errors.ts";
 import type { Change } from "../../../libs/messages/change.ts";
+import { Homes } from "../../../libs/rules/homes.ts";
 import { ORIGIN_MARKS, type Origin, originOf, placeBelow } from "../../../libs/rules/placement.ts";
 import { externalLocationsOf } from "../../../libs/rules/source-locations.ts";
-import { Homes } from "../../../libs/storage/homes.ts";
 import { checkWithin } from "../../../libs/storage/links.ts";
 import { readOriginOwner } from "../../../libs/storage/origin-marks.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";

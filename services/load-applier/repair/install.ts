@@ -1,11 +1,12 @@
 import type { Change } from "../../../libs/messages/change.ts";
 import { MetastoreError } from "../../../libs/metastore/metastore.ts";
 import type { Table, TableName } from "../../../libs/metastore/objects.ts";
+import { INSTALLED } from "../../../libs/rules/bookkeeping.ts";
 import { partitionNameIn } from "../../../libs/rules/event-effects.ts";
 import { least } from "../../../libs/rules/ids.ts";
 import { bytesOf } from "../../../libs/rules/manifest.ts";
 import { keyOf, nameOf } from "../../../libs/rules/names.ts";
-import { INSTALLED, isReplicaOf } from "../../../libs/rules/replica-objects.ts";
+import { isReplicaOf } from "../../../libs/rules/replica-tables.ts";
 import { isMirrored, isPartitioned, kindOf } from "../../../libs/rules/table-kind.ts";
 import { putConstraints } from "../catalog/constraints.ts";
 import { bringSchemaFiles, tryStatistics } from "../catalog/details.ts";

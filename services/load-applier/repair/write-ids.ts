@@ -1,10 +1,9 @@
+// The steps of installing a snapshot that only a transactional table has.
 import { backOffMs } from "../../../libs/async/retry.ts";
 import { SkepError } from "../../../libs/errors/errors.ts";
 import type { TableName } from "../../../libs/metastore/objects.ts";
 import { keyOf } from "../../../libs/rules/names.ts";
 import type { Work } from "../context.ts";
-
-// The steps of installing a snapshot that only a transactional table has.
 
 const MAX_PASSES = 5;
 const MAX_SEEDS = 2;

@@ -1,7 +1,7 @@
 import { mapConcurrently } from "../../../libs/async/concurrency.ts";
+import { INCOMPATIBLE, LAST_ID, numberIn, STAMP } from "../../../libs/rules/bookkeeping.ts";
 import { greatest } from "../../../libs/rules/ids.ts";
 import { databaseName, keyOf, nameFromKey } from "../../../libs/rules/names.ts";
-import { INCOMPATIBLE, LAST_ID, numberIn, STAMP } from "../../../libs/rules/replica-objects.ts";
 import { blame } from "../attempt.ts";
 import { checkedDatabase, markRevivedDatabases } from "../catalog/databases.ts";
 import type { Context } from "../context.ts";

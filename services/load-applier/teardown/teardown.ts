@@ -1,7 +1,8 @@
 import type { Table } from "../../../libs/metastore/objects.ts";
+import { LAST_ID } from "../../../libs/rules/bookkeeping.ts";
 import { DirectorySet } from "../../../libs/rules/directory-set.ts";
 import { nameOf } from "../../../libs/rules/names.ts";
-import { isOwnedTable, LAST_ID, sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { isOwnedTable, sourceKindOf } from "../../../libs/rules/replica-tables.ts";
 import { type OwnedDatabase, partitionsOf, tablesIn } from "../../../libs/service/replicas.ts";
 import { Staging } from "../../../libs/staging/staging.ts";
 import { forgetReplica } from "../../../libs/state/layout.ts";

@@ -1,6 +1,6 @@
 import type { Change } from "../../../libs/messages/change.ts";
 import { keyOf } from "../../../libs/rules/names.ts";
-import { sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { sourceKindOf } from "../../../libs/rules/replica-tables.ts";
 import { targetNameOf } from "../catalog/placement.ts";
 import { claimName } from "../catalog/replicas.ts";
 import type { Work } from "../context.ts";

@@ -7,7 +7,7 @@ import { hiddenUntilCommit } from "../../../libs/rules/acid-directories.ts";
 import { lastOfEach } from "../../../libs/rules/distinct.ts";
 import { bytesOf, firstSegmentOf } from "../../../libs/rules/manifest.ts";
 import { keyOf, sameName } from "../../../libs/rules/names.ts";
-import { sourceKindOf } from "../../../libs/rules/replica-objects.ts";
+import { sourceKindOf } from "../../../libs/rules/replica-tables.ts";
 import { joinUri } from "../../../libs/storage/uri.ts";
 import { blame, inFlight } from "../attempt.ts";
 import { managedPlace, targetNameOf } from "../catalog/placement.ts";

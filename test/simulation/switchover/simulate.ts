@@ -9,7 +9,7 @@ import type { Direction } from "../../../libs/operator/switchover/needs.ts";
 import { directionToFailOver } from "../../../libs/operator/switchover/turn.ts";
 import type { Side } from "../../../libs/sandbox/info.ts";
 import { oriented } from "../../../libs/service/orientation.ts";
-import { servicesFor } from "../../../services/cli/switchover.ts";
+import { servicesFor } from "../../../services/cli/failover-services.ts";
 import { database } from "../../support/catalog.ts";
 import { Random } from "../../support/random.ts";
 import { isTransactional, tablesOf } from "../reader.ts";

@@ -1,20 +1,17 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import type { Partition, Table } from "../../../libs/metastore/objects.ts";
+import { numberIn, withoutBookkeeping } from "../../../libs/rules/bookkeeping.ts";
 import { directoryNameOf, keyOf, nameFromKey, nameOf } from "../../../libs/rules/names.ts";
+import { describeOwner, replicaDatabase, sourceDatabaseOf } from "../../../libs/rules/replica-databases.ts";
 import {
-  describeOwner,
   differs,
   isOwnedTable,
   isReplicaOf,
-  numberIn,
   relocate,
-  replicaDatabase,
   replicaPartition,
   replicaTable,
-  sourceDatabaseOf,
-  withoutBookkeeping,
-} from "../../../libs/rules/replica-objects.ts";
+} from "../../../libs/rules/replica-tables.ts";
 import { inScope, scopeFingerprint, targetDatabaseOf } from "../../../libs/rules/scope.ts";
 import {
   isMirrored,

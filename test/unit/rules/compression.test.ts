@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { compressionOf } from "../../../libs/rules/manifest.ts";
+import { compressionOf } from "../../../libs/rules/compression.ts";
 
 it.each([
   ["000000_0.gz", "gzip"],

@@ -1,3 +1,4 @@
+// What Skep calls on Hive 2.3 and 3.1 in place of the methods that they lack.
 import { bool, i32, i64, list, optional, required, string, struct, type Type } from "../../../thrift/descriptors.ts";
 import { method } from "../../../thrift/messages.ts";
 import { type ConstraintKind, type ConstraintRow, constraintRows } from "../../constraints.ts";
@@ -18,8 +19,6 @@ import {
   unread,
 } from "../calls.ts";
 import { SET_EXCEPTIONS, statisticsSet } from "../statistics-calls.ts";
-
-// What Skep calls on Hive 2.3 and 3.1 in place of the methods that they lack.
 
 const ALTER_EXCEPTIONS = [INVALID_OPERATION, META];
 

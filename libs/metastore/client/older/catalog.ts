@@ -4,11 +4,11 @@ import { joinUri } from "../../../storage/uri.ts";
 import { CONSTRAINT_KINDS, type ConstraintKind, type ConstraintRow, type Constraints } from "../../constraints.ts";
 import { MetastoreError } from "../../metastore.ts";
 import { DEFAULT_DATABASE } from "../../objects.ts";
+import { EXPECTED_KEY, EXPECTED_VALUE, READ_CAPABILITIES } from "../call-options.ts";
 import * as calls from "../calls.ts";
 import { getConstraints } from "../constraint-calls.ts";
 import { unexpectedAnswer } from "../failures.ts";
 import { setPartitionStatistics, setTableStatistics } from "../statistics-calls.ts";
-import { EXPECTED_KEY, EXPECTED_VALUE, READ_CAPABILITIES } from "../write-options.ts";
 import * as older from "./calls.ts";
 import { type OlderServer, type Translation, translate } from "./translation.ts";
 

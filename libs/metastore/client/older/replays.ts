@@ -1,13 +1,12 @@
+// Replays on Hive 3, which gives out write ids only in turn and never forgets an abort when asked.
 import { MetastoreError } from "../../metastore.ts";
 import { allValidThrough, splitInvalid } from "../call-helpers.ts";
+import { AGENT } from "../call-options.ts";
 import * as calls from "../calls.ts";
 import { isException, unexpectedAnswer } from "../failures.ts";
-import { AGENT } from "../write-options.ts";
 import * as older from "./calls.ts";
 import { allWriteIds } from "./transactions.ts";
 import { type OlderServer, type Translation, translate } from "./translation.ts";
-
-// Replays on Hive 3, which gives out write ids only in turn and never forgets an abort when asked.
 
 const OWNER = { user: AGENT, host: AGENT };
 const SHARED_INSERT_LOCK = { type: 1, operation: 2, transactional: true };

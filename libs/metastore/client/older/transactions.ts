@@ -1,3 +1,4 @@
+// Hive 2's transactions have no write ids, and Skep skips its transactional tables, so there it reports none.
 import type { ValueOf } from "../../../thrift/descriptors.ts";
 import { MetastoreError } from "../../metastore.ts";
 import { NO_OPEN_ID, splitInvalid } from "../call-helpers.ts";
@@ -5,8 +6,6 @@ import * as calls from "../calls.ts";
 import { unexpectedAnswer } from "../failures.ts";
 import * as older from "./calls.ts";
 import { type OlderServer, type Translation, translate } from "./translation.ts";
-
-// Hive 2's transactions have no write ids, and Skep skips its transactional tables, so there it reports none.
 
 type IdList = ValueOf<typeof calls.transactionList>;
 

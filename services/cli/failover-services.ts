@@ -1,0 +1,46 @@
+import { whileRunning } from "../../libs/async/signals.ts";
+import { SkepError } from "../../libs/errors/errors.ts";
+import { requestWait } from "../../libs/operator/control/wait.ts";
+import type { FailoverOptions, Services } from "../../libs/operator/switchover/failover-options.ts";
+import type { Direction } from "../../libs/operator/switchover/needs.ts";
+import { isRunning } from "../../libs/service/holds.ts";
+import type { Lease } from "../../libs/service/lease.ts";
+import { leases, policyState } from "../../libs/state/layout.ts";
+import { runCopier } from "../external-table-copier/external-table-copier.ts";
+import { closeReplays, drain } from "../load-applier/drain.ts";
+import type { Tenure } from "../load-applier/tenure.ts";
+import type { Service } from "./services.ts";
+
+/** The services' part in a failover. `prepare` gives all four, for when they are not running elsewhere. */
+export function servicesFor(
+  direction: Direction,
+  { isSourceLost, timeoutMs }: FailoverOptions,
+  prepare: () => Promise<Service>,
+): Services {
+  const { policy, state } = direction;
+  const tenureOf = (lease: Lease): Tenure => ({
+    ...direction,
+    lease,
+    stored: policyState(state, policy.name),
+    isSourceLost,
+  });
+  return {
+    async catchUp(signal) {
+      const services = (await isRunning(state, leases.loadApplier(policy.name))) ? undefined : await prepare();
+      const answer = await whileRunning(services, signal, async (waiting) =>
+        (await requestWait(direction, { policy: policy.name, table: null, signal: waiting })).answer(),
+      );
+      if (answer === undefined)
+        throw new SkepError(
+          "The target did not catch up in time.",
+          "See `skep status`, or give it longer with --timeout.",
+        );
+    },
+    async drain(lease) {
+      await drain(tenureOf(lease), { patienceMs: timeoutMs, runCopier: (stop) => runCopier(direction, stop) });
+    },
+    async closeReplays(lease) {
+      await closeReplays(tenureOf(lease));
+    },
+  };
+}
