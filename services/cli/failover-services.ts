@@ -39,8 +39,8 @@ export function servicesFor(
     async drain(lease) {
       await drain(tenureOf(lease), { patienceMs: timeoutMs, runCopier: (stop) => runCopier(direction, stop) });
     },
-    async closeReplays(lease) {
-      await closeReplays(tenureOf(lease));
+    async closeReplays(lease, interrupted) {
+      await closeReplays(tenureOf(lease), interrupted);
     },
   };
 }

@@ -1,4 +1,6 @@
+import { mapConcurrently } from "../../libs/async/concurrency.ts";
 import { cancellation, pause, runTogether } from "../../libs/async/signals.ts";
+import type { TableName } from "../../libs/metastore/objects.ts";
 import { nameFromKey } from "../../libs/rules/names.ts";
 import type { DumpCursor, LoadCursor } from "../../libs/state/layout.ts";
 import { runGeneration } from "./generation.ts";
@@ -9,6 +11,7 @@ import type { Tenure } from "./tenure.ts";
 import { Replays } from "./transactions/replays.ts";
 
 const POLL_MS = 50;
+const TABLES_AT_ONCE = 8;
 
 export interface DrainOptions {
   /** It gives up once nothing has moved for that long. */
@@ -54,8 +57,20 @@ export async function drain(tenure: Tenure, { patienceMs, runCopier }: DrainOpti
   if (isUnsettled) await clock.sleep(config.target.timeoutMs);
 }
 
-/** Aborts every replay of the policy. No stream can go on after this. */
-export async function closeReplays(tenure: Tenure): Promise<void> {
-  await tenure.lease.commit([tenure.stored.replays.clear()]);
-  await new Replays(tenure, await Ledger.load(tenure)).abortStrays();
+/**
+ * Aborts every replay of the policy. No stream can go on after this. `interrupted` are the target's tables that were
+ * behind or being written.
+ */
+export async function closeReplays(tenure: Tenure, interrupted: TableName[]): Promise<void> {
+  const { lease, stored, target } = tenure;
+  await lease.commit([stored.replays.clear()]);
+  const replays = new Replays(tenure, await Ledger.load(tenure));
+  await replays.abortStrays();
+  // Hive takes a table's high-water mark from the transactions that it has not yet forgotten, and remembers an aborted
+  // one for longer than an older commit with a higher write id. A last, empty write keeps that commit in view.
+  await mapConcurrently(interrupted, TABLES_AT_ONCE, async (onTarget) => {
+    const highest = await target.highestAllocatedWriteId(onTarget);
+    lease.assertHeld();
+    if (highest > 0n) await replays.seed(onTarget, highest + 1n, lease.lost);
+  });
 }

@@ -1,4 +1,5 @@
 import { deepStrictEqual, ok } from "node:assert";
+import { inspect } from "node:util";
 import { decodeNotification } from "../../libs/events/decode.ts";
 import { insertOnlyTable } from "./catalog.ts";
 import type { Deployment } from "./deployment.ts";
@@ -26,7 +27,7 @@ export async function loseSourceUnderLoad(
   const database = skep.prefix;
   const names = ["debits", "credits"];
   const tables = await Promise.all(names.map((table) => hive.create(insertOnlyTable({ database, table }))));
-  skep.start("run");
+  const running = skep.start("run");
   await skep.wait();
   const firstEventId = await hive.metastores.source.currentEventId();
 
@@ -53,7 +54,16 @@ export async function loseSourceUnderLoad(
       (await hive.rows("target", `${database}.${table}`)).map((row) => row.split("\t")[0]).sort(),
     ),
   );
-  deepStrictEqual(held[0], held[1], "A transaction is in one of its tables only.");
+  if (String(held[0]) !== String(held[1])) {
+    // Whether Skep tore it, or Hive hides it, shows only in what each of them knows.
+    const writeIds = await Promise.all(names.map((table) => hive.metastores.target.writeIds({ database, table })));
+    const evidence = inspect({ writeIds, recovery }, { depth: null, breakLength: 200 });
+    deepStrictEqual(
+      held[0],
+      held[1],
+      `A transaction is in one of its tables only. ${evidence}\n${running.output.stderr}`,
+    );
+  }
   deepStrictEqual(await hive.replays(skep.prefix), []);
 
   await recover();

@@ -1,3 +1,4 @@
+import type { TableName } from "../../metastore/objects.ts";
 import type { Lease } from "../../service/lease.ts";
 
 export interface FailoverOptions {
@@ -18,5 +19,5 @@ export interface Services {
   catchUp(signal: AbortSignal): Promise<void>;
   /** These two are called under the hold, with the applier's lease. */
   drain(lease: Lease): Promise<void>;
-  closeReplays(lease: Lease): Promise<void>;
+  closeReplays(lease: Lease, interrupted: TableName[]): Promise<void>;
 }

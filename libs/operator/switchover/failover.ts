@@ -69,8 +69,12 @@ export async function failOver(
     if (!cut && !failover) await services.drain(lease);
     owned = await ownedDatabasesOf(direction);
     cut ??= failover ?? (await cutOffHere(direction, owned, true));
-    return promote(direction, lease, { ...cut, isSourceLost: cut.isSourceLost || options.isSourceLost }, owned, () =>
-      services.closeReplays(lease),
+    return promote(
+      direction,
+      lease,
+      { ...cut, isSourceLost: cut.isSourceLost || options.isSourceLost },
+      owned,
+      (tables) => services.closeReplays(lease, tables),
     );
   });
   return reportOn(direction, promoted, "promoted", verification);

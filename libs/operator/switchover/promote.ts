@@ -1,7 +1,8 @@
 import { mapConcurrently } from "../../async/concurrency.ts";
+import type { TableName } from "../../metastore/objects.ts";
 import { isTableName, nameFromKey } from "../../rules/names.ts";
 import { markedBehind, promotedDatabase } from "../../rules/promotion.ts";
-import { isOwnedTable } from "../../rules/replica-tables.ts";
+import { isOwnedTable, sourceKindOf } from "../../rules/replica-tables.ts";
 import { targetDatabaseOf } from "../../rules/scope.ts";
 import type { Lease } from "../../service/lease.ts";
 import type { OwnedDatabase } from "../../service/replicas.ts";
@@ -11,8 +12,11 @@ import { type Direction, ownerOf } from "./needs.ts";
 
 const CALLS_AT_ONCE = 8;
 
-/** On the tables themselves, where a failback finds it even if the state is gone by then. */
-async function markBehind(direction: Direction, failover: Failover): Promise<void> {
+/**
+ * On the tables themselves, where a failback finds it even if the state is gone by then. Gives the transactional ones,
+ * by the target's names.
+ */
+async function markBehind(direction: Direction, failover: Failover): Promise<TableName[]> {
   const { policy, target } = direction;
   const { promotion, unfinished } = failover;
   const cutOff = promotion.cutOff.eventId;
@@ -20,13 +24,16 @@ async function markBehind(direction: Direction, failover: Failover): Promise<voi
   // Their write ids are aborted here, and may yet commit on the source.
   const points = new Map(unfinished.flatMap(({ tables }) => tables.map((key) => [key, cutOff])));
   for (const [key, { eventId }] of behind) points.set(key, eventId);
-  await mapConcurrently([...points], CALLS_AT_ONCE, async ([key, eventId]) => {
+  const marked = await mapConcurrently([...points], CALLS_AT_ONCE, async ([key, eventId]) => {
     const name = nameFromKey(key);
-    if (!isTableName(name)) return;
+    if (!isTableName(name)) return [];
     const onTarget = { database: targetDatabaseOf(policy, name.database), table: name.table };
     const table = await target.table(onTarget);
-    if (table && isOwnedTable(table, policy.name)) await target.alterTable(onTarget, markedBehind(table, eventId));
+    if (!table || !isOwnedTable(table, policy.name)) return [];
+    await target.alterTable(onTarget, markedBehind(table, eventId));
+    return sourceKindOf(table) === "transactional" ? [onTarget] : [];
   });
+  return marked.flat();
 }
 
 /** Makes the replicas databases like any other. Nothing replicates into them from then on. */
@@ -35,7 +42,7 @@ export async function promote(
   lease: Lease,
   cut: Failover,
   databases: OwnedDatabase[],
-  closeReplays: () => Promise<void>,
+  closeReplays: (interrupted: TableName[]) => Promise<void>,
 ): Promise<Failover> {
   const { clock, policy, state, target } = direction;
   const stored = policyState(state, policy.name);
@@ -44,8 +51,7 @@ export async function promote(
     // From here on it cannot be cancelled.
     failover = { ...failover, promotion: { ...failover.promotion, promotedAt: clock.now() } };
     await lease.commit([stored.failover.set(failover)]);
-    await markBehind(direction, failover);
-    await closeReplays();
+    await closeReplays(await markBehind(direction, failover));
     failover = { ...failover, promotion: { ...failover.promotion, eventId: await target.currentEventId() } };
     await lease.commit([stored.failover.set(failover)]);
   }
