@@ -1,4 +1,4 @@
-import { type LoopbackProxy, startProxy } from "./bus-state-proxy.ts";
+import { type LoopbackProxy, startProxy } from "../support/loopback-proxy.ts";
 
 const PRODUCE = 0;
 const METADATA = 3;

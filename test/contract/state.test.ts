@@ -7,10 +7,10 @@ import { createLog } from "../../libs/log/log.ts";
 import { freePort } from "../../libs/sandbox/ports.ts";
 import { connectRedis } from "../../libs/state/redis/redis-state.ts";
 import type { State } from "../../libs/state/state.ts";
+import { type LoopbackProxy, startProxy } from "../support/loopback-proxy.ts";
 import { startOwnRedis } from "../support/own-redis.ts";
 import { sandbox } from "../support/sandbox.ts";
 import { eventually } from "./bus-helpers.ts";
-import { type LoopbackProxy, startProxy } from "./bus-state-proxy.ts";
 import { describeState, set } from "./state-contract.ts";
 
 const PASSWORD = "right-secret";

@@ -7,7 +7,8 @@ import { freePort } from "../../libs/sandbox/ports.ts";
 import { startBareMetastore } from "../../libs/sandbox/sandbox.ts";
 import { externalTable, partition } from "../support/catalog.ts";
 import type { Outcome } from "../support/deployment.ts";
-import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
+import { dirtied } from "../support/deployment.ts";
+import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 
 const { source } = hive.metastores;
 

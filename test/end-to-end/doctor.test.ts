@@ -14,7 +14,7 @@ import { database, externalTable, insertOnlyTable } from "../support/catalog.ts"
 import { Deployment } from "../support/deployment.ts";
 import { hive } from "../support/end-to-end.ts";
 import { sandbox } from "../support/sandbox.ts";
-import { startOwnMetastore, startOwnRedis } from "./support/own-servers.ts";
+import { startOwnMetastore, startRedisWithPassword } from "./support/own-servers.ts";
 
 const PASSWORD = "correct-horse-battery";
 const LISTENER = "org.apache.hive.hcatalog.listener.DbNotificationListener";
@@ -31,7 +31,7 @@ const brokenMetastore = startOwnMetastore({
   "hive.metastore.event.db.listener.timetolive": "30min",
   "hive.metastore.event.db.notification.api.auth": true,
 });
-const soundRedis = startOwnRedis(PASSWORD, "--appendonly", "yes");
+const soundRedis = startRedisWithPassword(PASSWORD, "--appendonly", "yes");
 let orders: Table;
 
 beforeAll(async () => {
@@ -88,7 +88,7 @@ test("a sound set-up passes, before its first sync and after, and the doctor wri
 describe("set-ups, each broken in a different way: the doctor names the fault and its fix", () => {
   test("a Redis that evicts and keeps nothing", async () => {
     const options = ["--save", "", "--maxmemory", "50mb", "--maxmemory-policy", "allkeys-lru"];
-    const { result: url, stop } = await startOwnRedis(PASSWORD, ...options);
+    const { result: url, stop } = await startRedisWithPassword(PASSWORD, ...options);
     onTestFinished(stop);
     expect(await doctor({}, { redis: { url } })).toMatchObject({
       code: 1,

@@ -1,29 +1,20 @@
 import { text } from "node:stream/consumers";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { parseUri } from "../../libs/storage/uri.ts";
-import { Deployment } from "../support/deployment.ts";
-import { dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
-import { sandbox } from "../support/sandbox.ts";
+import { beforeAll, describe, expect, test } from "vitest";
+import type { Deployment } from "../support/deployment.ts";
+import { dirtied } from "../support/deployment.ts";
+import { expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
+import { shareDeployment } from "./support/shared-deployment.ts";
+import { streamed } from "./support/stages.ts";
 
 describe("four processes over HDFS", () => {
-  const skep = new Deployment(sandbox, { sweepEvery: "1h" });
-  const database = skep.prefix;
-  const elsewhere = `${sandbox.roots.source}/elsewhere/${database}`;
-  const name = (table: string) => ({ database, table });
-  const onTarget = (location: string) => skep.baseDirectory + parseUri(location).path;
-  const sql = (...statements: string[]) => hive.sql("source", `use ${database}`, ...statements);
+  const { skep, database, name, elsewhere, onTarget, sql } = shareDeployment();
   let services: ReturnType<Deployment["startServices"]>;
 
-  /** Each statement is followed by the stream alone: `wait` would sweep, and so mend what the stream missed. */
   async function stream(...statements: string[]) {
     for (const statement of statements) {
       await sql(statement);
-      const eventId = await hive.metastores.source.currentEventId();
-      await eventually(statement, async () => {
-        const parameters = (await hive.metastores.target.database(database))?.parameters;
-        return BigInt(parameters?.get("repl.last.id") ?? 0) >= eventId;
-      });
+      await streamed(database);
     }
     return expectEqualWarehouses(database);
   }
@@ -34,7 +25,6 @@ describe("four processes over HDFS", () => {
   }
 
   beforeAll(async () => {
-    await hive.sql("source", `create database ${database} comment 'first'`);
     await sql(
       "create table plain (id int, note string)",
       "create external table events (id int) partitioned by (day string)",
@@ -45,7 +35,6 @@ describe("four processes over HDFS", () => {
     );
     services = skep.startServices();
   });
-  afterAll(() => skep.close());
 
   test("bootstrap, and REPL STATUS gives the id from before it", async () => {
     const before = await hive.metastores.source.currentEventId();

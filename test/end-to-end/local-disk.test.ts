@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
+import { dirtied } from "../support/deployment.ts";
+import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 
 test("warehouses on the local disk replicate, though Hive spells their locations its own way", async () => {
   const { skep } = await deploy();

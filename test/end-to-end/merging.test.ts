@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { externalTable, partition } from "../support/catalog.ts";
-import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
+import { dirtied } from "../support/deployment.ts";
+import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 
 test("a backlog of alters is merged, and none passes a drop or a change of files", async () => {
   const { skep, database, name } = await deploy();

@@ -1,8 +1,9 @@
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { externalTable, insertOnlyTable, partition, plainManagedTable } from "../support/catalog.ts";
+import { dirtied } from "../support/deployment.ts";
 import { emptyState } from "../support/deployment-store.ts";
-import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
+import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
 
 const { source, target } = hive.metastores;

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { baseDirectory, insertOnlyTable, partition } from "../support/catalog.ts";
-import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
+import { dirtied } from "../support/deployment.ts";
+import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
 
 // Hive's SQL has no transaction that spans statements, so these are built over Thrift.
@@ -96,7 +98,7 @@ describe("in the stream", () => {
     })();
     for (let left = 2; left <= 60; left++) {
       await move(left);
-      await new Promise((resolve) => setTimeout(resolve, 100));
+      await sleep(100);
     }
     await skep.wait().finally(() => {
       isMoving = false;

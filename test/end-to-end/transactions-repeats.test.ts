@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { insertOnlyTable } from "../support/catalog.ts";
-import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
+import { dirtied } from "../support/deployment.ts";
+import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
 import { withState } from "./support/stages.ts";
 

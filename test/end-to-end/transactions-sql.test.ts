@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { deploy, dirtied, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
+import { dirtied } from "../support/deployment.ts";
+import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
 
 const FULL = "stored as orc tblproperties ('transactional' = 'true')";

@@ -10,8 +10,8 @@ import { LOOPBACK } from "../../libs/sandbox/ports.ts";
 import { startSandbox } from "../../libs/sandbox/sandbox.ts";
 import { USER_TICKET_SECONDS } from "../../libs/sandbox/servers/kdc.ts";
 import { runSql } from "../../libs/sandbox/sql.ts";
-import { startProxy } from "../contract/bus-state-proxy.ts";
 import { Deployment } from "../support/deployment.ts";
+import { startProxy } from "../support/loopback-proxy.ts";
 
 /** The last round begins after two tickets' lives, which also outlasts the grace that servers give for clock skew. */
 const LAST_ROUND_AFTER_MS = 2 * USER_TICKET_SECONDS * 1000;

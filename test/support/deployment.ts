@@ -142,3 +142,9 @@ export class Deployment {
     rmSync(this.directory, { recursive: true, force: true });
   }
 }
+
+/** The names that a service's log shows to have needed a snapshot, a bootstrap aside. */
+export function dirtied(log: string): string[] {
+  const lines = log.split("\n").filter((line) => line.includes('"msg":"Dirty: '));
+  return lines.map((line) => JSON.parse(line)).map(({ name, msg }) => `${name}: ${msg}`);
+}

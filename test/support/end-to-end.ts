@@ -31,9 +31,3 @@ export async function expectEqualWarehouses(database: string): Promise<Record<st
   expect(target).toEqual(source);
   return target;
 }
-
-/** The names that a service's log shows to have needed a snapshot, a bootstrap aside. */
-export function dirtied(log: string): string[] {
-  const lines = log.split("\n").filter((line) => line.includes('"msg":"Dirty: '));
-  return lines.map((line) => JSON.parse(line)).map(({ name, msg }) => `${name}: ${msg}`);
-}

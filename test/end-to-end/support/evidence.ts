@@ -1,19 +1,15 @@
 import type { TableName } from "../../../libs/metastore/objects.ts";
-import { parseUri } from "../../../libs/storage/uri.ts";
 import { hive } from "../../support/end-to-end.ts";
+import { askHdfs } from "./hdfs.ts";
 
 // What the target's own servers show of work that was done twice.
 
 /** HDFS's id for each of a replica's files, by path. A second copy is equal in all but this. */
 export async function fileIdsOf(name: TableName): Promise<Record<string, number>> {
-  const { hdfs } = hive.info;
-  if (!hdfs) throw new Error("This test needs a sandbox that was started with --hdfs.");
-  const directory = parseUri(await hive.locationOf("target", name)).path;
+  const directory = await hive.locationOf("target", name);
   const ids: Record<string, number> = {};
-  for (const path of await hive.files("target", name)) {
-    const url = `${hdfs.webhdfs}/webhdfs/v1${encodeURI(`${directory}/${path}`)}?op=GETFILESTATUS&user.name=${hdfs.user}`;
-    ids[path] = ((await (await fetch(url)).json()) as { FileStatus: { fileId: number } }).FileStatus.fileId;
-  }
+  for (const path of await hive.files("target", name))
+    ids[path] = (await askHdfs("GET", `${directory}/${path}`, { op: "GETFILESTATUS" })).FileStatus.fileId;
   return ids;
 }
 

@@ -28,7 +28,7 @@ export async function startOwnMetastore(settings: Settings) {
 }
 
 /** Its result is its URL. */
-export async function startOwnRedis(password: string, ...options: string[]) {
+export async function startRedisWithPassword(password: string, ...options: string[]) {
   const program = await findRedis(quiet);
   return launch({}, async ({ directory, supervisor }) => {
     const port = await freePort();

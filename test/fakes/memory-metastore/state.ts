@@ -42,7 +42,7 @@ export interface WriteIdRows {
   byTransaction: Map<bigint, bigint>;
 }
 
-export interface StoredCompaction extends Compaction {
+export interface StoredCompaction extends Omit<Compaction, "partition"> {
   id: bigint;
   partition: string | null;
 }
