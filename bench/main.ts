@@ -15,11 +15,12 @@ import { steadyRate } from "./workloads/steady.ts";
 
 const WORKLOADS: Record<string, (bench: Bench) => Promise<void>> = {
   hive: besideHive,
-  scale: tenTimes,
   steady: (bench) => steadyRate(bench, rate),
-  metadata: metadataBacklog,
-  files: besideRclone,
   distance,
+  files: besideRclone,
+  metadata: metadataBacklog,
+  // Last, since the servers go on looking after its thousands of tables.
+  scale: tenTimes,
 };
 
 const { values, positionals } = parseArgs({

@@ -4,7 +4,7 @@ import { createLog } from "../../libs/log/log.ts";
 import { type PolicyState, policyState } from "../../libs/state/layout.ts";
 import { connectRedis } from "../../libs/state/redis/redis-state.ts";
 import type { State } from "../../libs/state/state.ts";
-import { Deployment } from "../../test/support/deployment.ts";
+import { Deployment, dirtied } from "../../test/support/deployment.ts";
 import type { Warehouses } from "../../test/support/warehouses.ts";
 import { type Sample, timed } from "./measure.ts";
 import { mapValues } from "./statistics.ts";
@@ -65,6 +65,11 @@ export class Replicator implements AsyncDisposable {
         assert.equal(output.code, null, `The ${name} ended: ${output.stderr}`);
     }
     assert.fail("Skep did not catch up.");
+  }
+
+  /** Each table that needed a snapshot after its bootstrap, with the reason. */
+  dirtied(): string[] {
+    return dirtied(this.services["load-applier"]?.output.stderr ?? "");
   }
 
   usage() {

@@ -1,4 +1,3 @@
-import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { decodeNotification } from "../../libs/events/decode.ts";
 import type { MetastoreReader } from "../../libs/metastore/metastore.ts";
@@ -69,13 +68,14 @@ export async function steadyRate({ hive, size, report }: Bench, eventsPerSecond:
   const seconds = (performance.now() - startedAt) / 1000;
   const [used, end] = [cpu(), skep.usage()];
   await skep.becomeLevel();
+  const levelAt = performance.now();
   isWatching = false;
   await watching;
   await warehouse.check(skep.replica);
 
-  const lags = committed.map(
-    ([write, at]) => (arrivals.times.get(write) ?? assert.fail(`${write} came by snapshot.`)) - at,
-  );
+  // A snapshot leaves no commit in the target's log, so its writes count as late as they can have been.
+  const lags = committed.map(([write, at]) => (arrivals.times.get(write) ?? levelAt) - at);
+  const bySnapshot = committed.filter(([write]) => !arrivals.times.has(write)).length;
   const p99 = percentile(lags, 0.99) / 1000;
   const memory = Object.entries(end).map(
     ([name, { megabytes }]) => [name, halfway[name]?.megabytes ?? 0, megabytes] as const,
@@ -88,6 +88,7 @@ export async function steadyRate({ hive, size, report }: Bench, eventsPerSecond:
     },
     checks: [
       [`p99 ${rounded(p99)} s; the goal is under 1 s`, p99 < 1],
+      [[`every commit by event; ${bySnapshot} came by snapshot`, ...skep.dirtied()].join("\n    "), bySnapshot === 0],
       [
         `flat memory; MB halfway and at the end: ${memory.map(([name, from, to]) => `${name} ${from}, ${to}`).join("; ")}`,
         memory.every(([, from, to]) => to <= from * FLAT_GROWTH),
