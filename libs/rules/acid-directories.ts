@@ -30,9 +30,14 @@ export function acidDirectoriesIn(names: Iterable<string>): AcidDirectory[] {
   return [...names].flatMap((name) => parseAcidDirectory(name) ?? []);
 }
 
+/** Hive's readers pass over a file or directory with such a name. */
+export function isHiddenName(name: string): boolean {
+  return /^[._]/.test(name);
+}
+
 /** Data from before the table became transactional. */
 export function isOriginal(name: string): boolean {
-  return !/^[._]/.test(name) && parseAcidDirectory(name) === undefined;
+  return !isHiddenName(name) && parseAcidDirectory(name) === undefined;
 }
 
 /** A reader passes over `_vT` unless T committed in its own metastore, which would hide the rows on the target. */
@@ -132,7 +137,7 @@ export function selectCommitted(
  * the target's may have been built while writes were missing, and the source's would repeat rows.
  */
 export function namesToMirror(source: string[], target: string[], intactThrough: bigint): string[] {
-  const all = [...new Set([...source, ...target])].filter((name) => !/^[._]/.test(name));
+  const all = [...new Set([...source, ...target])].filter((name) => !isHiddenName(name));
   const reachesAcross = ({ lowest, highest }: AcidDirectory): boolean =>
     lowest <= intactThrough && highest > intactThrough;
   if (intactThrough === 0n || acidDirectoriesIn(all).some(reachesAcross)) return all;
@@ -141,7 +146,7 @@ export function namesToMirror(source: string[], target: string[], intactThrough:
     .map((directory) => directory.name);
 }
 
-/** Hive passes over a transactional table's files if any directory above them has such a name, and gives no error. */
+/** Hive passes over a transactional table's files if any directory above them has a hidden name, and gives no error. */
 export function hiddenSegmentOf(path: string): string | undefined {
-  return path.split("/").find((segment) => /^[._]/.test(segment));
+  return path.split("/").find(isHiddenName);
 }

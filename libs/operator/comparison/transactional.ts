@@ -1,7 +1,7 @@
 import { mapConcurrently } from "../../async/concurrency.ts";
 import type { MetastoreReader, Transactions, WriteIds } from "../../metastore/metastore.ts";
 import type { TableName } from "../../metastore/objects.ts";
-import { type AcidDirectory, acidDirectoriesIn, hasCommitted } from "../../rules/acid-directories.ts";
+import { type AcidDirectory, acidDirectoriesIn, hasCommitted, hiddenSegmentOf } from "../../rules/acid-directories.ts";
 import { emptyBaseMarker, type FileEntry } from "../../rules/manifest.ts";
 import { expandEntries, listEntries, listEntriesIfAny, listFiles } from "../../storage/manifests.ts";
 import type { Entry } from "../../storage/storage.ts";
@@ -52,7 +52,7 @@ export function compareWriteIds({ source, target, allocated }: BothWriteIds): Di
 }
 
 /** Readers pass over the others, and a commit brings only those that Hive recorded. */
-const dataIn = (files: FileEntry[]): FileEntry[] => files.filter(({ path }) => !/(^|\/)[._]/.test(path));
+const dataIn = (files: FileEntry[]): FileEntry[] => files.filter(({ path }) => hiddenSegmentOf(path) === undefined);
 
 const COMPACTION_MARK = "_metadata_acid";
 

@@ -2,7 +2,7 @@
 import { mapConcurrently } from "../../async/concurrency.ts";
 import type { EventBody, SourceEvent } from "../../events/event.ts";
 import type { Partition, Table, TableName } from "../../metastore/objects.ts";
-import { acidDirectoriesIn, isWrittenBy } from "../../rules/acid-directories.ts";
+import { acidDirectoriesIn, isHiddenName, isWrittenBy } from "../../rules/acid-directories.ts";
 import { partitionNameIn } from "../../rules/event-effects.ts";
 import { keyOf, nameOf, sameName } from "../../rules/names.ts";
 import { inScope } from "../../rules/scope.ts";
@@ -109,7 +109,7 @@ async function writtenInSilence(setup: Setup, sample: Sample, events: SourceEven
     const loggedAt = (eventsOn(events, nameOf(table)).at(-1) ?? first).time;
     const isUnlogged = ({ kind, name, modifiedAt }: Entry): boolean =>
       kind === "file" &&
-      !/^[._]/.test(name) &&
+      !isHiddenName(name) &&
       modifiedAt > loggedAt + SLACK_MS &&
       modifiedAt < setup.clock.now() - SLACK_MS;
     return (await entriesOf(setup, uri)).some(isUnlogged) ? name : [];
