@@ -1,5 +1,5 @@
 import { deepStrictEqual, ok } from "node:assert";
-import { inspect } from "node:util";
+import { inspect, isDeepStrictEqual } from "node:util";
 import { decodeNotification } from "../../libs/events/decode.ts";
 import { insertOnlyTable } from "./catalog.ts";
 import type { Deployment } from "./deployment.ts";
@@ -54,7 +54,7 @@ export async function loseSourceUnderLoad(
       (await hive.rows("target", `${database}.${table}`)).map((row) => row.split("\t")[0]).sort(),
     ),
   );
-  if (String(held[0]) !== String(held[1])) {
+  if (!isDeepStrictEqual(held[0], held[1])) {
     // Whether Skep tore it, or Hive hides it, shows only in what each of them knows.
     const writeIds = await Promise.all(names.map((table) => hive.metastores.target.writeIds({ database, table })));
     const evidence = inspect({ writeIds, recovery }, { depth: null, breakLength: 200 });
