@@ -6,8 +6,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../libs/sandbox/ports.ts";
 import { startBareMetastore } from "../../libs/sandbox/sandbox.ts";
 import { externalTable, partition } from "../support/catalog.ts";
-import type { Outcome } from "../support/deployment.ts";
-import { dirtied } from "../support/deployment.ts";
+import { dirtied, type Outcome } from "../support/deployment.ts";
 import { deploy, expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 
 const { source } = hive.metastores;

@@ -1,7 +1,6 @@
 import { text } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
-import type { Deployment } from "../support/deployment.ts";
-import { dirtied } from "../support/deployment.ts";
+import { type Deployment, dirtied } from "../support/deployment.ts";
 import { expectEqualWarehouses, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
 import { shareDeployment } from "./support/shared-deployment.ts";

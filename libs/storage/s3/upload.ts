@@ -1,7 +1,6 @@
 import type { CompletedPart } from "@aws-sdk/client-s3";
 import { type Cancellation, cancellation } from "../../async/signals.ts";
-import type { Content } from "../storage.ts";
-import { StorageError } from "../storage.ts";
+import { type Content, StorageError } from "../storage.ts";
 import type { Bucket, Place, Purpose } from "./bucket.ts";
 import { contentMd5 } from "./client.ts";
 import { MOST_PARTS, PARTS_AT_ONCE, type Upload, uploadInParts } from "./multipart.ts";
