@@ -13,11 +13,13 @@ const LIBRARIES = [
   "embedded",
   "staging",
   "leases",
+  "history",
   "transfer",
   "replica",
   "comparison",
   "formats",
   "verify",
+  "restore",
   "failover",
   "control",
   "monitor",
@@ -57,7 +59,7 @@ module.exports = {
     // That is what lets the simulation run the real services on fakes.
     rule(
       "services-are-given-their-interfaces",
-      { path: "^services/(?!cli/)|^libs/(leases|transfer|replica|formats)/" },
+      { path: "^services/(?!cli/)|^libs/(leases|history|transfer|replica|formats)/" },
       { path: `${INPUT_AND_OUTPUT}|${IMPLEMENTATIONS}` },
     ),
     rule("a-format-keeps-its-internals", { pathNot: "^libs/formats/" }, { path: "^libs/formats/[^/]+/" }),

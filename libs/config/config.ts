@@ -57,6 +57,12 @@ export interface BrakeConfig {
   bytes: number;
 }
 
+export interface HistoryConfig {
+  windowMs: number;
+  /** For the files that it keeps. Null is no cap. */
+  maxBytes: number | null;
+}
+
 export interface MetastoreConfig {
   /** `thrift://host:port`, or for the HTTP transport `http(s)://host:port/path`; tried in order. */
   uris: string[];
@@ -204,8 +210,9 @@ export interface Policy {
   allowUnencrypted: boolean;
   /** The keys of properties that may go on naming the source's files. */
   ignoreProperties?: RegExp;
-  /** Null if it is off. */
+  /** Each is null if it is off. */
   brake: BrakeConfig | null;
+  history: HistoryConfig | null;
   maxLoadTasks: number;
   openTxnTimeoutMs: number;
   /** Whether a resync aborts the source's writers once it has waited `openTxnTimeoutMs` for them. */

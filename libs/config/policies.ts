@@ -1,15 +1,17 @@
 import { inOneSpelling, joinUri, pathBelow } from "../support/uri.ts";
 import { readDirectory } from "./addresses.ts";
-import type { BrakeConfig, Config, Policy } from "./config.ts";
+import type { BrakeConfig, Config, HistoryConfig, Policy } from "./config.ts";
 import { parseHiveHours } from "./duration.ts";
 import { matchesGlob } from "./glob.ts";
 import { HIVE_PREFIX, POLICY_SPELLINGS } from "./hive-names.ts";
 import { readSchedule, readTimeZone } from "./schedules.ts";
 import { POLICY_KEYS, VERIFY_KEYS } from "./schema.ts";
 import type { Setting } from "./setting.ts";
+import { parseSize } from "./size.ts";
 import { readChoice, readCount, readDuration, readPattern, readSafeName, readSwitch } from "./values.ts";
 
 const DEFAULT_SWEEP_EVERY_MS = 5 * 60_000;
+const DEFAULT_HISTORY_MS = 24 * 60 * 60_000;
 const DEFAULT_MAX_LOAD_TASKS = 10_000;
 const DEFAULT_OPEN_TXN_TIMEOUT_MS = 60 * 60_000;
 /** Half of a small warehouse is an everyday change, so unless a share is asked for, only a large loss counts. */
@@ -96,6 +98,7 @@ function readPolicy(name: string, setting: Setting, { storage, staging }: Places
     keepsPermissions,
     allowUnencrypted: readSwitch(optional("allowUnencrypted")) ?? false,
     brake: readBrake(optional("brake")),
+    history: readHistory(optional("keepHistory"), optional("maxHistorySize")),
     maxLoadTasks: readCount(optional("maxLoadTasks")) ?? DEFAULT_MAX_LOAD_TASKS,
     openTxnTimeoutMs: readOpenTxnTimeout(optional("openTxnTimeout")),
     abortOpenTxns: readSwitch(optional("abortOpenTxns")) ?? false,
@@ -136,6 +139,16 @@ function readBrake(setting: Setting | undefined): BrakeConfig | null {
   const [, percent] = /^(\d{1,2}(?:\.\d+)?)\s?%$/.exec(setting.text()) ?? [];
   if (percent === undefined) setting.refuse("is not a share below 100%", "Write one such as 25%, or off.");
   return { share: Number(percent) / 100, tables: 0, bytes: 0 };
+}
+
+function readHistory(window: Setting | undefined, size: Setting | undefined): HistoryConfig | null {
+  if (window?.text() === "off") {
+    size?.fail("is given, but keepHistory is off", "Remove one of the two.");
+    return null;
+  }
+  const maxBytes = size ? parseSize(size.text()) : null;
+  if (size && !maxBytes) size.refuse("is not a size", "Write a number and a unit, as in 500GB or 5TiB.");
+  return { windowMs: readDuration(window, DEFAULT_HISTORY_MS), maxBytes: maxBytes ?? null };
 }
 
 function readVerification(setting: Setting | undefined, timeZone: string): Policy["verification"] {

@@ -28,7 +28,7 @@ export const TOP_KEYS = {
   storage: ["none", "One entry for each [HDFS](#storage) and each [bucket](#s3)."],
   staging: [REQUIRED, "The directory where batches of changes wait. Table data is not staged there."],
   stagingRetention: ["`1h`", "How long a loaded batch is kept."],
-  keptCycles: ["`1000`", "How many cycles of each policy the history keeps."],
+  keptCycles: ["`1000`", "How many cycles of each policy `skep history` can show."],
   http: ["on loopback", "Where the dashboard, the metrics and the health routes are [served](#http), or `off`."],
   pollEvery: [
     "`100ms`",
@@ -147,6 +147,8 @@ export const POLICY_KEYS = {
     "half, above 10 tables or 100 GB",
     "A share such as `25%`, or `off`: see [the brake](../recover/failing-table.md#the-brake).",
   ],
+  keepHistory: ["`1d`", "How far back [`skep restore`](../recover/restore.md) reaches, or `off`."],
+  maxHistorySize: ["none", "A cap such as `5TB` on the files that the history keeps. Past it, the oldest go early."],
   maxLoadTasks: ["`10000`", "The most copy tasks that are out at a time on each queue."],
   openTxnTimeout: ["`1h`", "How long a resync waits for the source's open writers."],
   abortOpenTxns: ["`false`", "After that wait, **abort those transactions on the source**."],

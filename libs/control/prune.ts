@@ -1,22 +1,27 @@
 // No service writes to a replica that the policy has left behind, so it can be dropped while they run.
 
 import { withoutBookkeeping } from "../catalog/replicas/bookkeeping.ts";
-import { tablesIn } from "../catalog/replicas/owned.ts";
+import { dropEmptyDatabase, tablesIn } from "../catalog/replicas/owned.ts";
 import { sourceDatabaseOf, sourceIdentityOf } from "../catalog/replicas/replica-databases.ts";
 import { ownedFunctionsIn } from "../catalog/replicas/replica-details.ts";
 import { isOwnedTable, sourceKindOf } from "../catalog/replicas/replica-tables.ts";
+import { recordTable } from "../formats/record-replica.ts";
+import { Recorder } from "../history/recorder.ts";
 import type { LeaseHolder } from "../leases/lease-holder.ts";
 import { databaseName, keyOf, nameOf } from "../model/names.ts";
-import { DEFAULT_DATABASE, type Table } from "../model/objects.ts";
+import { DEFAULT_DATABASE, type Table, type TableName } from "../model/objects.ts";
 import { inScope, KEPT_FOR_TABLES, sourceDatabaseFor } from "../model/scope.ts";
 import { externalDirectoriesOf, findRemovable, type IsRemovable } from "../replica/external-directories.ts";
 import { Namesakes } from "../replica/namesakes.ts";
+import { evidenceOf } from "../state/evidence.ts";
+import type { Write } from "../state/state.ts";
 import { checkWithin } from "../storage/links.ts";
-import { joinUri } from "../support/uri.ts";
+import { joinUri, normalizeUri, parentOf } from "../support/uri.ts";
 import { DirectoryClaims } from "../transfer/directory-claims.ts";
-import { removeFromReplica } from "../transfer/remove.ts";
+import { removeWhole } from "../transfer/remove.ts";
 
 type Needs = Omit<LeaseHolder, "bus" | "lease">;
+type Pruning = Needs & { history: Recorder; namesakes: Namesakes };
 
 /** What a change of the policy has left behind in one database of the target. */
 export interface Leftovers {
@@ -55,8 +60,8 @@ export async function findLeftovers({ config, policy, stored, target }: Needs): 
 }
 
 /** The files go first, so that after an interruption the table still says where the rest are. */
-async function dropTable(needs: Needs, namesakes: Namesakes, held: Table, isRemovable: IsRemovable): Promise<void> {
-  const { config, policy, storage, target } = needs;
+async function dropTable(needs: Pruning, name: TableName, held: Table, isRemovable: IsRemovable): Promise<void> {
+  const { clock, config, history, namesakes, policy, storage, target } = needs;
   const [kind, location] = [sourceKindOf(held), held.sd?.location];
   const base = policy.externalBaseDir;
   const paths = kind === "external" ? (await externalDirectoriesOf(needs, held)).filter(isRemovable) : [];
@@ -68,13 +73,21 @@ async function dropTable(needs: Needs, namesakes: Namesakes, held: Table, isRemo
     policy: policy.name,
     source: (replica && sourceIdentityOf(replica)) ?? "",
   });
-  for (const directory of directories) {
-    await claims.check(directory);
-    await removeFromReplica(storage, [directory]);
-    await claims.release(directory);
+  for (const directory of directories) await claims.check(directory);
+  const eventId = history.lastView?.eras.at(-1)?.loaded ?? 0n;
+  const moment = { eventId, through: eventId, time: clock.now(), isEvent: false };
+  if (history.log && !(await history.marksOf(name)).exists) {
+    const before = { ...moment, time: moment.time - 1 };
+    await history.recordBase(name, before, false, (draft) => recordTable(needs, draft, held));
   }
-  if (kind === "managed" && location) await removeFromReplica(storage, [location]);
-  await namesakes.dropTable(nameOf(held), kind === "transactional");
+  await history.during([name], moment, false, async () => {
+    await removeWhole(needs, name, base, directories);
+    if (kind !== "external" && location) await removeWhole(needs, name, parentOf(location), [normalizeUri(location)]);
+    for (const directory of directories) await claims.release(directory);
+    await namesakes.dropTable(nameOf(held), kind === "transactional");
+    history.gone(name, { action: "pruned", partitions: [], partitionCount: 0 });
+  });
+  await history.log?.flush();
 }
 
 /** One that holds something of another's stays, as an ordinary database. */
@@ -83,7 +96,7 @@ async function dropDatabase({ target }: Needs, name: string): Promise<void> {
   if (held === undefined) return;
   for (const functionName of ownedFunctionsIn(held)) await target.dropFunction(name, functionName);
   const isEmpty = (await target.tableNames(name)).length + (await target.functions(name)).length === 0;
-  if (isEmpty && name !== DEFAULT_DATABASE) await target.dropDatabase(name);
+  if (isEmpty && name !== DEFAULT_DATABASE) await dropEmptyDatabase(target, held);
   else await target.alterDatabase({ ...held, parameters: withoutBookkeeping(held.parameters) });
 }
 
@@ -94,12 +107,21 @@ export async function prune(needs: Needs, leftovers: Leftovers[]): Promise<void>
     leftovers.flatMap(({ name, tables }) => tables.map((table) => keyOf({ database: name, table }))),
   );
   const isRemovable = await findRemovable(needs, (table) => doomed.has(keyOf(nameOf(table))));
-  const namesakes = new Namesakes(needs);
+  const writes: Write[] = [];
+  const { removals } = evidenceOf(state, policy.name);
+  const history = await Recorder.open(needs, {
+    era: () => null,
+    isDirty: () => false,
+    recorded: () => {},
+    removed: (removal) => writes.push(...removals.set(removal.at, needs.clock.uniqueName(), removal)),
+  });
+  const pruning = { ...needs, history, namesakes: new Namesakes(needs) };
   for (const { name, source, isWhole, tables } of leftovers) {
     const isCovered = sourceDatabaseFor(policy, name) === source;
     for (const table of tables) {
       const held = await target.table({ database: name, table });
-      if (held) await dropTable(needs, namesakes, held, isRemovable);
+      if (held) await dropTable(pruning, { database: source, table }, held, isRemovable);
+      if (writes.length > 0) await state.commit(writes.splice(0));
       const key = keyOf({ database: source, table });
 
       if (isCovered) await state.commit([stored.notes.delete(key)]);

@@ -1,4 +1,5 @@
 import { isOn, KEYS, parseHiveTime } from "../catalog/hive/settings.ts";
+import { SOURCE_FOR } from "../catalog/replicas/bookkeeping.ts";
 import { formatOf } from "../formats/formats.ts";
 import { hasFault } from "../support/errors/storage-error.ts";
 import { describeSpan, type Finding, failureFrom, ok, orElseOk, someOf, warning } from "./finding.ts";
@@ -6,7 +7,6 @@ import { longestGap } from "./retention.ts";
 import type { Setup } from "./setup.ts";
 import { fileSystemOf, type Roots, type Sample } from "./survey.ts";
 
-const SOURCE_FOR = "repl.source.for";
 const COST = "A commit whose files are compacted or moved before they are copied then costs a resync of its table.";
 
 export async function checkChangeManagement(setup: Setup, sample: Sample, { changes }: Roots): Promise<Finding[]> {

@@ -1,13 +1,18 @@
 import type { Change, Directory, TableWrite } from "../bus/messages/change.ts";
+import type { Metastore } from "../catalog/metastore.ts";
 import type { WriteRecord } from "../catalog/transactions.ts";
+import type { Draft } from "../history/draft.ts";
 import type { Partition, Table, TableName } from "../model/objects.ts";
+import type { Manifest } from "../model/packed.ts";
 import type { Pairing } from "../model/pairings.ts";
 import type { Place } from "../model/placement.ts";
 import type { ReplicaParts } from "../replica/parts.ts";
 import type { Planned, Replica } from "../replica/tables.ts";
 import type { CompareOptions } from "../transfer/compare.ts";
 import type { MirrorOrder } from "../transfer/mirror.ts";
+import type { Keeping } from "../transfer/remove.ts";
 import type { TransferWork } from "../transfer/transfers.ts";
+import type { Overwrites } from "./acid/overwrites.ts";
 import type { Prefetches } from "./acid/prefetches.ts";
 
 export interface UnfinishedWrites {
@@ -18,6 +23,7 @@ export interface UnfinishedWrites {
 
 export interface TargetParts extends ReplicaParts {
   prefetches: Prefetches;
+  overwrites: Overwrites;
 }
 
 /** The same, for one change. */
@@ -48,6 +54,13 @@ export interface CommittedWrite {
   spans: boolean;
 }
 
+/** Adds to the draft what holds for the whole replica, and gives a way to list its directories for the history. */
+export type Recording = (
+  parts: Keeping & { target: Metastore },
+  draft: Draft,
+  replica: Table,
+) => Promise<(directory: string) => Promise<Manifest>>;
+
 /**
  * How the applier writes a table of one format. The files always come first, and the definition after them, by
  * compare-and-set. So a format whose commit is a pointer in its definition brings the files, rewritten if need be, in
@@ -62,7 +75,7 @@ export interface TargetFormat {
   prepareTable?(work: TargetWork, name: TableName, place: Place): Promise<void>;
   noteCreated?(work: TargetWork, source: Table): void;
   /** Before an event adds or alters these. */
-  preparePartitions?(work: TargetWork, place: Place, planned: Planned[]): Promise<void>;
+  preparePartitions?(work: TargetWork, name: TableName, place: Place, planned: Planned[]): Promise<void>;
   /** Makes `held` into `renamed`, and moves its files where those of `source` belong. */
   renameTable(work: TargetWork, held: Table, renamed: Table, source: Table): Promise<void>;
   /** If the metastore must do it. Otherwise the new partition is added, and the old one dropped. */
@@ -87,6 +100,8 @@ export interface TargetFormat {
     directories: SweptDirectory[],
     onUnreadable: MirrorOrder["onUnreadable"],
   ): Promise<unknown>;
+  /** Absent if it has no files. */
+  beginRecording?: Recording;
   /** For a table that Skep takes over. Undefined if it has none. */
   unfinishedWritesOf?(parts: TargetParts, table: Table): Promise<UnfinishedWrites | undefined>;
 }

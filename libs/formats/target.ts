@@ -21,4 +21,5 @@ export function placeOf(parts: TargetParts, source: Table, replica: Table | unde
   return targetFormatOf(source).placeOf(parts, source, replica);
 }
 
+export { Overwrites } from "./acid/overwrites.ts";
 export { Prefetches } from "./acid/prefetches.ts";

@@ -11,6 +11,7 @@ export interface MirrorPlan<File> {
 }
 
 export const SCRATCH_DIRECTORY = ".skep-scratch";
+export const HISTORY_DIRECTORY = ".skep-history";
 
 /** What writers keep beside the data while they work, Hadoop's checksums for local files, and
  * the objects that stand for directories in S3. */
@@ -19,7 +20,7 @@ const TRANSIENT =
 
 /** Other hidden names are replicated: `_SUCCESS` and `_delta_log` mean something to their readers. */
 export function isTransient(name: string): boolean {
-  return name === SCRATCH_DIRECTORY || TRANSIENT.test(name);
+  return name === SCRATCH_DIRECTORY || name === HISTORY_DIRECTORY || TRANSIENT.test(name);
 }
 
 /** A copy that was given no version is judged by its length and time. */

@@ -7,6 +7,8 @@ import { isPartitioned } from "./tables.ts";
 
 /** A source directory's files, and its place on the target. */
 export interface Pairing {
+  /** Absent or "" for the table's own directory. */
+  partition?: string;
   from: string;
   to: string;
   files: Manifest;

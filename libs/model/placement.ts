@@ -1,6 +1,6 @@
 // Where a source's files go on the target.
 import { inOneSpelling, joinUri, parentOf, parseUri, pathBelow } from "../support/uri.ts";
-import { SCRATCH_DIRECTORY } from "./manifest.ts";
+import { HISTORY_DIRECTORY, SCRATCH_DIRECTORY } from "./manifest.ts";
 
 /** In the base directory. It holds `<top directory>/<file system>`, an empty file, for each top directory. */
 export const ORIGIN_MARKS = ".skep-origins";
@@ -57,7 +57,9 @@ export function reasonToRefusePlace(
   const isReserved =
     pathBelow(place, reserved) !== undefined ||
     pathBelow(joinUri(reserved, policy), place) !== undefined ||
-    parseUri(sourceLocation).path.split("/").includes(SCRATCH_DIRECTORY);
+    parseUri(sourceLocation)
+      .path.split("/")
+      .some((name) => name === SCRATCH_DIRECTORY || name === HISTORY_DIRECTORY);
   if (!isReserved) return undefined;
   return {
     problem: `The location ${sourceLocation} would go to ${location}, which Skep needs for itself.`,

@@ -76,6 +76,7 @@ export class Ledger {
     readonly replays: JournaledMap<Replayed>,
     readonly holdings: JournaledMap<number>,
     readonly rebalances: JournaledMap<KnownRebalances>,
+    readonly recorded: JournaledMap<true>,
     private readonly earlierTotals: LoadTotals,
   ) {}
 
@@ -98,6 +99,7 @@ export class Ledger {
       await JournaledMap.load(journal, stored.replays),
       await JournaledMap.load(journal, stored.holdings),
       await JournaledMap.load(journal, stored.rebalances),
+      await JournaledMap.load(journal, stored.recorded),
       (await stored.totals.get()) ?? NO_TOTALS,
     );
   }
@@ -191,7 +193,7 @@ export class Ledger {
   /** For a new generation. The dirty names that keep failing have lacked changes since before it, so their lag stays. */
   forgetProgress(): void {
     for (const [key, { since, failures }] of this.dirty.entries()) if (failures > 0) this.earlierLags.set(key, since);
-    const progress = [this.marks, this.versionMarkers, this.sweeps, this.unconfirmed, this.replays];
+    const progress = [this.marks, this.versionMarkers, this.sweeps, this.unconfirmed, this.replays, this.recorded];
     for (const map of [...progress, ...this.descriptions()]) map.clear();
   }
 

@@ -8,6 +8,7 @@ import type {
   Dirty,
   DumpCursor,
   Failover,
+  HistoryHome,
   Hold,
   Listings,
   LoadCursor,
@@ -41,7 +42,7 @@ export interface PolicyState {
   /** What a table's resync is waiting for. */
   waiting: Records<string>;
   listings: Cell<Listings>;
-  /** The history. Later ids sort later. */
+  /** Later ids sort later. */
   cycles: Records<Cycle>;
   counted: Cell<Counted>;
   /** What the source has that Skep neither copies nor follows, such as another catalog. */
@@ -78,6 +79,12 @@ export interface PolicyState {
   replays: Records<Replayed>;
   /** Each replica, with about how many bytes it holds. */
   holdings: Records<number>;
+  /** The names of which the history has a base in its present era. */
+  recorded: Records<true>;
+  /** The one that is being written comes first. */
+  historyHomes: Cell<HistoryHome[]>;
+  /** Why the history cannot be written, while it cannot. */
+  historyTrouble: Cell<string>;
   // Anyone's.
   /** For each attempt at a task that may be writing under a permit: that permit's id. */
   permitSigners: Records<string>;
@@ -130,6 +137,9 @@ export function policyState(state: State, policy: string): PolicyState {
     unconfirmed: new Records(state, `${key}:unstamped`),
     replays: new Records(state, `${key}:replays`),
     holdings: new Records(state, `${key}:holdings`),
+    recorded: new Records(state, `${key}:recorded`),
+    historyHomes: new Cell(state, key, "history"),
+    historyTrouble: new Cell(state, key, "history-trouble"),
     brake: new Cell(state, key, "brake"),
     hold: new Cell(state, key, "hold"),
     reversal: new Cell(state, key, "reversal"),
@@ -150,9 +160,10 @@ const OUTLASTS_REPLICA: (keyof PolicyState)[] = [
   "hold",
   "reversal",
   "namesakes",
+  "historyHomes",
 ];
 
-/** Forgets all that is known of a policy's replica. Its history stays. */
+/** Forgets all that is known of a policy's replica. Its past cycles stay. */
 export function forgetReplica(stored: Partial<PolicyState>): Write[] {
   return (Object.keys(stored) as (keyof PolicyState)[])
     .filter((part) => !OUTLASTS_REPLICA.includes(part))
@@ -194,5 +205,7 @@ export const leases = {
   loadApplier: (policy: string): string => `load-applier:${policy}`,
   /** Held in place of the other by a service that stands still for a hold. */
   held: (lease: string): string => `held:${lease}`,
+  /** For filing the history, and for removing anything from it. */
+  history: (policy: string): string => `history:${policy}`,
   verifier: (policy: string): string => `verifier:${policy}`,
 };

@@ -1,11 +1,11 @@
 import type { State, Write } from "./state.ts";
 
 /** JSON, with an id as `{"$id":"123"}` because a JSON number cannot hold every one. */
-function toText(value: unknown): string {
+export function toText(value: unknown): string {
   return JSON.stringify(value, (_, field) => (typeof field === "bigint" ? { $id: String(field) } : field));
 }
 
-function fromText<Value>(text: string): Value {
+export function fromText<Value>(text: string): Value {
   if (!text.includes('"$id"')) return JSON.parse(text);
   return JSON.parse(text, (_, field) => (typeof field?.$id === "string" ? BigInt(field.$id) : field));
 }

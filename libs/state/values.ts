@@ -196,6 +196,17 @@ export interface Listings {
   skipped: number;
 }
 
+/** A policy's history below one base directory. */
+export interface HistoryHome {
+  base: string;
+  windowMs: number;
+  /** In the files that it keeps. */
+  bytes: number;
+  earliest: number | null;
+  /** When the size cap last made something expire early, while that still shortens the window. */
+  shortenedAt: number | null;
+}
+
 /** Removals are held. An operator releases it, and the applier then removes the record. */
 export interface Braking {
   reason: string;

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Clock } from "../support/clock/clock.ts";
 import { hasFault, StorageError } from "../support/errors/storage-error.ts";
 import { parseUri } from "../support/uri.ts";
-import { choicesFor, grantsMore } from "./permissions.ts";
+import { choicesFor, grantsMore, isPrivate, privateLike } from "./permissions.ts";
 import type { Attributes, Status, Storage } from "./storage.ts";
 
 /** After this, a group or an ACL that was refused is tried again. */
@@ -13,6 +13,16 @@ const OWNERS_BITS = { file: 0o600, directory: 0o700, link: 0 };
 /** Without a call, if they came with the status. Undefined where the storage has none. */
 export async function attributesOf(storage: Storage, uri: string, status: Status): Promise<Attributes | undefined> {
   return status.attributes ?? storage.attributes(uri);
+}
+
+/** Makes the directory if it is not there, and closes it to all but its owner. */
+export async function makePrivate(storage: Storage, directory: string): Promise<void> {
+  if (!storage.traitsOf(directory).hasPermissions) return;
+  const status = await storage.status(directory);
+  if (status === undefined) return storage.makeDirectory(directory);
+  const held = await attributesOf(storage, directory, status);
+  // Its ACL stays, since the default entries are what `permissions: target` gives the copies.
+  if (held && !isPrivate(held)) await storage.setAttributes(directory, { ...privateLike(held), acl: held.acl });
 }
 
 /** Gives copies their originals' permissions, as far as Skep's user may. Where it may not, they grant less. */

@@ -1,12 +1,13 @@
+import { nameFromKey } from "../model/names.ts";
 import { countOf } from "../model/packed.ts";
 import type { Pairing } from "../model/pairings.ts";
 import { CODES } from "../support/errors/codes.ts";
 import { joinUri } from "../support/uri.ts";
-import type { Difference } from "./compare.ts";
+import type { CompareOptions, Difference } from "./compare.ts";
 import { Fetched } from "./fetch.ts";
 import { applyLarge, type LargeDifference, type Transfer } from "./large-directory.ts";
 import { publish } from "./publish.ts";
-import { removeFromReplica } from "./remove.ts";
+import { Remover } from "./remove.ts";
 import type { TransferWork } from "./transfers.ts";
 
 export interface Unreadable {
@@ -25,11 +26,19 @@ export function describeUnreadable({ reason, isLeftOut }: Unreadable): string {
 export type Plan<Found = Difference | LargeDifference> = Found & {
   pairing: Pairing;
   isUnfinished?: boolean;
+  isLeftOut?: boolean;
   remember?(): void;
 };
 
-interface Applying extends Pick<Transfer, "root" | "name"> {
+interface Applying extends Pick<Transfer, "root" | "name">, Pick<CompareOptions, "isSuspect"> {
   onUnreadable?(found: Unreadable): void;
+}
+
+function removerFor(work: TransferWork, { root, name, isSuspect }: Applying, plans: Plan[]): Promise<Remover> {
+  const losing = plans.filter(({ removes, replaces }) => removes || replaces);
+  const bytes = losing.reduce((sum, { leavingBytes }) => sum + leavingBytes, 0);
+  const removal = { root, directories: losing.map(({ to }) => to), isWhole: false, isSuspect, bytes };
+  return Remover.begin(work, nameFromKey(name), removal);
 }
 
 /** Half an overwrite would show old rows beside new ones, or neither. */
@@ -41,6 +50,7 @@ function wouldMislead({ pairing, removes, replaces }: Plan, unreadable: number):
 function reportUnreadable(order: Applying, plan: Plan, reasons: string[], count = reasons.length): boolean {
   plan.isUnfinished = count > 0;
   const isLeftOut = count > 0 && wouldMislead(plan, count);
+  plan.isLeftOut = isLeftOut;
   for (const reason of reasons) order.onUnreadable?.({ from: plan.pairing.from, reason, isLeftOut });
   return isLeftOut;
 }
@@ -54,7 +64,9 @@ export async function applyPlans(work: TransferWork, order: Applying, all: Plan[
     all.filter((plan) => "copy" in plan),
   );
   for (const plan of all.filter((plan) => "parts" in plan)) {
-    const { reasons, count } = await applyLarge(work, transfer, plan, plan.pairing);
+    const { reasons, count } = await applyLarge(work, transfer, plan, plan.pairing, () =>
+      removerFor(work, order, [plan]),
+    );
     reportUnreadable(order, plan, reasons, count);
   }
 }
@@ -65,12 +77,12 @@ async function applyTogether(
   transfer: Transfer,
   plans: Plan<Difference>[],
 ): Promise<void> {
-  const { copies, signal, storage, urgency } = work;
+  const { copies, signal, urgency } = work;
   const fetched = await Fetched.fetch(copies, {
     ...transfer,
     groups: plans.map(({ copy }) => copy),
-    unseenPlaces: plans.map(({ pairing, removeFirst, to }) =>
-      pairing.isUnseen && removeFirst.length === 0 ? to : undefined,
+    unseenPlaces: plans.map(({ pairing, removeFirst, replaces, to }) =>
+      pairing.isUnseen && removeFirst.length === 0 && !replaces ? to : undefined,
     ),
     urgency,
     signal,
@@ -80,13 +92,18 @@ async function applyTogether(
       const isLeftOut = reportUnreadable(order, plan, fetched.unreadable[group] ?? []);
       return isLeftOut ? [] : { ...plan, files: fetched.groups[group] ?? [] };
     });
+    const remover = await removerFor(work, order, applied);
     const remove = (pathsOf: (plan: Difference) => string[]): Promise<void> =>
-      removeFromReplica(
-        storage,
-        applied.flatMap((plan) => pathsOf(plan).map((path) => joinUri(plan.to, path))),
-      );
+      remover.remove(applied.flatMap((plan) => pathsOf(plan).map((path) => joinUri(plan.to, path))));
     await remove((plan) => plan.removeFirst);
-    await publish(work, fetched, applied);
+    await publish(
+      work,
+      fetched,
+      applied.map((plan) => ({
+        ...plan,
+        beforeReplacing: plan.replaces ? remover.replacing(plan.to, plan.leaving) : undefined,
+      })),
+    );
     await remove((plan) => plan.remove);
   } finally {
     fetched.release();

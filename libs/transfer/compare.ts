@@ -52,9 +52,14 @@ export interface Totals {
   removes: boolean;
   /** Whether a copy takes the place of a file that is there. */
   replaces: boolean;
+  /** The files that are removed or replaced. */
+  leavingFiles: number;
+  leavingBytes: number;
 }
 
-export type Difference = MirrorPlan<FileCopy> & Totals & Pick<Publication, "to" | "held">;
+type FilePlan = MirrorPlan<FileCopy> & Totals & { leaving: FileEntry[] };
+
+export type Difference = FilePlan & Pick<Publication, "to" | "held">;
 
 /** Whether a file on the target is its original's copy, and is as well protected. */
 export async function isUpToDate(
@@ -157,7 +162,7 @@ export async function planFiles(
   spared: string[],
   { isSuspect, onlyAdds }: CompareOptions,
   directories?: Parameters<typeof planMirror>[2],
-): Promise<MirrorPlan<FileCopy> & Totals> {
+): Promise<FilePlan> {
   let held = await withOriginalTimes(work, to, found, listed);
   if (isSuspect) held = await withoutSuspectTimes(work, to, held, listed);
   const wanted = withSpared(listed, spared.length > 0 ? copiesOf(to, held) : [], spared);
@@ -168,12 +173,16 @@ export async function planFiles(
   );
   if (work.policy.adopt || !work.origins.homes.isEmpty) copy = await keepEqualFiles(work, copy);
   const remove = onlyAdds ? [] : plan.remove;
+  const replaced = copy.flatMap(({ path }) => (lengths.has(path) ? path : []));
+  const goes = new Set([...replaced, ...remove, ...plan.removeFirst]);
+  const leaving = goes.size > 0 ? found.filter(({ path }) => prefixesOf(path).some((one) => goes.has(one))) : [];
   return {
     ...{ copy, remove, removeFirst: plan.removeFirst },
+    ...{ leaving, leavingFiles: leaving.length, leavingBytes: bytesOf(leaving) },
     ...{ heldBytes: bytesOf(held), wantedBytes: bytesOf(wanted) },
     copies: copy.length > 0,
     removes: remove.length + plan.removeFirst.length > 0,
-    replaces: copy.some(({ path }) => lengths.has(path)),
+    replaces: replaced.length > 0,
   };
 }
 
@@ -209,8 +218,9 @@ export async function compare(
   const held = await expandEntries(storage, to, compared, signal, limit);
   refuseOthersBase(to, { held: directoriesOf(held), wanted: directoriesOf(wanted) });
   const plan = await planFiles(work, to, wanted, held, spared, options);
-  const leaving = await mapConcurrently(unwanted, STORAGE_CALLS_AT_ONCE, (name) =>
-    listHeld(storage, joinUri(to, name), signal),
+  const whole = found === "file" ? [""] : unwanted;
+  const more = amountOf(
+    await mapConcurrently(whole, STORAGE_CALLS_AT_ONCE, (name) => listHeld(storage, joinUri(to, name), signal)),
   );
   return {
     ...plan,
@@ -219,6 +229,8 @@ export async function compare(
     removeFirst: found === "file" ? [""] : plan.removeFirst,
     remove: [...plan.remove, ...unwanted],
     removes: plan.removes || found === "file" || unwanted.length > 0,
-    heldBytes: plan.heldBytes + amountOf(leaving).bytes,
+    heldBytes: plan.heldBytes + more.bytes,
+    leavingFiles: plan.leavingFiles + more.files,
+    leavingBytes: plan.leavingBytes + more.bytes,
   };
 }

@@ -1,13 +1,14 @@
 import { NeedsResync } from "../model/failures.ts";
 import { bytesOf } from "../model/manifest.ts";
+import type { TableName } from "../model/objects.ts";
 import { listHeld } from "../storage/manifests.ts";
 import { mapConcurrently } from "../support/async/concurrency.ts";
 import { StorageError } from "../support/errors/storage-error.ts";
 import { claimOf } from "./path-claims.ts";
 
 import { DIRECTORIES_AT_ONCE } from "./publish.ts";
-import { removeFromReplica } from "./remove.ts";
-import { checkPlaces } from "./roots.ts";
+import { removeWhole } from "./remove.ts";
+import { byRoot, checkPlaces, rootFor } from "./roots.ts";
 import type { Transfers } from "./transfers.ts";
 
 /** It fails if one cannot be listed, since the brake must not take that for empty. */
@@ -16,15 +17,15 @@ export async function bytesIn({ storage }: Pick<Transfers, "storage">, uris: str
   return sizes.reduce((sum, size) => sum + size, 0);
 }
 
-/** They must lie below `root`. */
-export function removeDirectories(context: Transfers, root: string, uris: string[]): Promise<void> {
-  const { claims, freshness, paths, permissions, policy, storage } = context;
+/** They must lie below `root`. `name` is the source's for the table that they go from. */
+export function removeDirectories(context: Transfers, name: TableName, root: string, uris: string[]): Promise<void> {
+  const { claims, freshness, paths, permissions, policy } = context;
   return paths.run(uris.map(claimOf), async () => {
     await checkPlaces(context, root, uris);
     if (root === policy.externalBaseDir) for (const uri of uris) await claims.check(uri);
     permissions.forget();
     for (const uri of uris) freshness.forget(uri);
-    await removeFromReplica(storage, uris);
+    for (const [own, group] of byRoot(context, root, uris, (uri) => uri)) await removeWhole(context, name, own, group);
   });
 }
 
@@ -35,7 +36,7 @@ export interface Rooted {
 }
 
 /** Follows a move on the source, where nothing was at `to`. Does nothing if there is nothing to move. */
-export function moveDirectory(context: Transfers, from: Rooted, to: Rooted): Promise<void> {
+export function moveDirectory(context: Transfers, name: TableName, from: Rooted, to: Rooted): Promise<void> {
   const { claims, freshness, paths, permissions, policy, storage } = context;
   return paths.run([claimOf(from.uri), claimOf(to.uri)], async () => {
     if ((await storage.status(from.uri)) === undefined) return;
@@ -45,7 +46,8 @@ export function moveDirectory(context: Transfers, from: Rooted, to: Rooted): Pro
       freshness.forget(uri);
     }
     permissions.forget();
-    await removeFromReplica(storage, [to.uri]);
+    await removeWhole(context, name, rootFor(context, to.root, to.uri), [to.uri]);
+    await context.history.moving(name, from.uri, to.uri);
     await storage.rename(from.uri, to.uri).catch((error: unknown) => {
       // It may be half moved, and trying again would begin by removing that half.
       const isPartial = error instanceof StorageError && !storage.traitsOf(from.uri).renamesAtOnce;

@@ -1,7 +1,7 @@
 // Compares and mirrors a directory of too many files to hold at once, a part of its paths at a time.
 
 import type { FileCopy } from "../bus/messages/copy.ts";
-import { bytesOf, directoriesOf, isMissingDirectory, selfIn } from "../model/manifest.ts";
+import { bytesOf, directoriesOf, type FileEntry, isMissingDirectory, selfIn } from "../model/manifest.ts";
 import { type Manifest, type Part, pack, partsFor, unpack } from "../model/packed.ts";
 import type { Pairing } from "../model/pairings.ts";
 import { listHeld, listLocation } from "../storage/manifests.ts";
@@ -13,7 +13,7 @@ import { joinUri } from "../support/uri.ts";
 import { type CompareOptions, isUpToDate, planFiles, refuseOthersBase, type Totals, withSpared } from "./compare.ts";
 import { copiesOf, Fetched, type Order } from "./fetch.ts";
 import { moveFiles, publish } from "./publish.ts";
-import { removeFromReplica } from "./remove.ts";
+import type { Remover } from "./remove.ts";
 import type { TransferWork } from "./transfers.ts";
 
 /** So that the copiers have the next part's tasks while one is being published. */
@@ -25,8 +25,8 @@ const EVERY_NAME = { has: (): boolean => true };
 export interface LargeDifference extends Totals {
   to: string;
   removeFirst: string[];
-  /** `copy` is of FileCopy, and `remove` of paths. */
-  parts: { part: Part; copy: Buffer; bytes: number; remove: Buffer }[];
+  /** `copy` is of FileCopy, `remove` of paths, and `replaced` of FileEntry. */
+  parts: { part: Part; copy: Buffer; bytes: number; remove: Buffer; replaced: Buffer }[];
 }
 
 export interface UnreadableFiles {
@@ -57,15 +57,21 @@ export async function compareLarge(
   refuseOthersBase(to, directories);
 
   const removeFirst = selfIn(found) && !isMissingDirectory(found) ? [""] : [];
-  const totals = { heldBytes: 0, wantedBytes: 0, copies: false, removes: removeFirst.length > 0, replaces: false };
+  const totals = {
+    ...{ heldBytes: 0, wantedBytes: 0, copies: false, removes: removeFirst.length > 0, replaces: false },
+    ...{ leavingFiles: removeFirst.length, leavingBytes: selfIn(found)?.length ?? 0 },
+  };
   const packed = await mapConcurrently(parts, 1, async (part) => {
     await clock.sleep(0, signal);
     const own = { wanted: directories.wanted, held: [...directories.held].filter(part.has) };
     const plan = await planFiles(work, to, copiesOf(from, part.of(files)), part.of(held), spared, options, own);
     for (const path of plan.removeFirst) removeFirst.push(path);
-    for (const total of ["heldBytes", "wantedBytes"] as const) totals[total] += plan[total];
+    for (const total of ["heldBytes", "wantedBytes", "leavingFiles", "leavingBytes"] as const)
+      totals[total] += plan[total];
     for (const fact of ["copies", "removes", "replaces"] as const) totals[fact] ||= plan[fact];
-    return { part, copy: pack(plan.copy), bytes: bytesOf(plan.copy), remove: pack(plan.remove) };
+    const copied = new Set(plan.replaces ? plan.copy.map(({ path }) => path) : []);
+    const replaced = pack(plan.leaving.filter(({ path }) => copied.has(path)));
+    return { part, copy: pack(plan.copy), bytes: bytesOf(plan.copy), remove: pack(plan.remove), replaced };
   });
   return { ...totals, to, removeFirst, parts: packed };
 }
@@ -107,27 +113,31 @@ async function copyParts(
   return unreadable;
 }
 
-function removePaths({ storage }: TransferWork, to: string, paths: string[]): Promise<void> {
-  return removeFromReplica(
-    storage,
-    paths.map((path) => joinUri(to, path)),
-  );
+function removePaths(remover: Remover, to: string, paths: string[]): Promise<void> {
+  return remover.remove(paths.map((path) => joinUri(to, path)));
 }
 
 /** Readers must not see old and new files side by side for as long as the copying takes, so the new ones wait aside. */
-async function overwrite(work: TransferWork, transfer: Transfer, plan: LargeDifference): Promise<UnreadableFiles> {
+async function overwrite(
+  work: TransferWork,
+  transfer: Transfer,
+  plan: LargeDifference,
+  beginRemoving: () => Promise<Remover>,
+): Promise<UnreadableFiles> {
   const { copies, signal, storage } = work;
   const { to, parts } = plan;
   const aside = await copies.keepAside(transfer, to);
   try {
     const unreadable = await copyParts(work, transfer, plan, aside.uri, await listHeld(storage, aside.uri, signal));
     if (unreadable.count > 0) return unreadable;
-    await removePaths(work, to, plan.removeFirst);
-    for (const { copy } of parts) {
+    const remover = await beginRemoving();
+    await removePaths(remover, to, plan.removeFirst);
+    for (const { copy, replaced } of parts) {
       const files = unpack<FileCopy>(copy).map((file) => extended(file, { at: joinUri(aside.uri, file.path) }));
-      await moveFiles(work, transfer.root, { to, files, held: EVERY_NAME });
+      const beforeReplacing = remover.replacing(to, unpack(replaced));
+      await moveFiles(work, transfer.root, { to, files, held: EVERY_NAME, beforeReplacing });
     }
-    for (const { remove } of parts) await removePaths(work, to, unpack(remove));
+    for (const { remove } of parts) await removePaths(remover, to, unpack(remove));
     aside.letGo(true);
     return unreadable;
   } catch (error) {
@@ -144,11 +154,14 @@ export async function applyLarge(
   transfer: Transfer,
   plan: LargeDifference,
   { isUnseen }: Pairing,
+  beginRemoving: () => Promise<Remover>,
 ): Promise<UnreadableFiles> {
   const { to, parts, copies, removes, replaces } = plan;
-  if (copies && (removes || replaces) && !isUnseen) return overwrite(work, transfer, plan);
-  await removePaths(work, to, plan.removeFirst);
-  const unreadable = await copyParts(work, { ...transfer, unseenPlaces: [isUnseen ? to : undefined] }, plan, to, []);
-  for (const { remove } of parts) await removePaths(work, to, unpack(remove));
-  return unreadable;
+  if (copies && (removes || replaces) && !isUnseen) return overwrite(work, transfer, plan, beginRemoving);
+  // No reader looks here yet, or nothing is copied, so all that goes may go first.
+  const remover = await beginRemoving();
+  await removePaths(remover, to, plan.removeFirst);
+  for (const { remove, replaced } of parts)
+    await removePaths(remover, to, [...unpack<string>(remove), ...unpack<FileEntry>(replaced).map(({ path }) => path)]);
+  return copyParts(work, { ...transfer, unseenPlaces: [isUnseen ? to : undefined] }, plan, to, []);
 }

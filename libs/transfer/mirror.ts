@@ -18,6 +18,7 @@ import { digestOfListing } from "./equal-directories.ts";
 import { compareLarge, type LargeDifference } from "./large-directory.ts";
 import { claimOf } from "./path-claims.ts";
 import { DIRECTORIES_AT_ONCE } from "./publish.ts";
+import { recordMirror } from "./record-mirror.ts";
 import { byRoot, checkPlaces } from "./roots.ts";
 import type { TransferWork } from "./transfers.ts";
 
@@ -112,7 +113,11 @@ export function mirror(work: TransferWork, order: MirrorOrder): Promise<boolean>
     const change = async (): Promise<void> => {
       for (const home of homes) if (plans.some(({ to }) => pathBelow(home.to, to))) await permissions.enter(home, true);
       for (const [own, group] of byRoot(work, root, plans, ({ to }) => to))
-        await applyPlans(work, { root: own, name: keyOf(name), onUnreadable: order.onUnreadable }, group);
+        await applyPlans(
+          work,
+          { root: own, name: keyOf(name), onUnreadable: order.onUnreadable, isSuspect: order.isSuspect },
+          group,
+        );
     };
     if (differs && !order.onlyAdds) {
       const before = plans.reduce((sum, { heldBytes }) => sum + heldBytes, 0);
@@ -124,6 +129,7 @@ export function mirror(work: TransferWork, order: MirrorOrder): Promise<boolean>
       if (isExternal) for (const path of paths) freshness.record(joinUri(pairing.to, path), reading);
       remember?.();
     }
+    await recordMirror(work, order, present, plans);
     return differs;
   });
 }

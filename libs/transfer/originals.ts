@@ -60,7 +60,7 @@ export class Originals {
   }
 
   /** A closed directory above the original counts, unless one as closed lies as far above the copy. */
-  private async behindParents(own: Attributes, pair: Counterparts): Promise<Attributes> {
+  async behindParents(own: Attributes, pair: Counterparts): Promise<Attributes> {
     const { source, target } = this.storages;
     let wanted = own;
     for (let { from, to } = pair; parentOf(from) !== from; ) {

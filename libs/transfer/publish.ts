@@ -5,7 +5,6 @@ import { mapConcurrently } from "../support/async/concurrency.ts";
 import { hasFault } from "../support/errors/storage-error.ts";
 import { joinUri, normalizeUri, parentOf } from "../support/uri.ts";
 import type { Fetched, FetchedFile } from "./fetch.ts";
-import { removeFromReplica } from "./remove.ts";
 import type { Transfers } from "./transfers.ts";
 
 export const DIRECTORIES_AT_ONCE = 16;
@@ -27,6 +26,8 @@ export interface Publication<File = FetchedFile> {
   held: Pick<Set<string>, "has"> | undefined;
   /** Another name for one of its subdirectories. */
   rename?: (path: string) => string;
+  /** Called just before a file takes a path that may be in use. */
+  beforeReplacing?: (path: string) => Promise<void> | undefined;
 }
 
 type Parts = Pick<Transfers, "permissions" | "storage">;
@@ -59,6 +60,7 @@ async function moveObject(storage: Storage, publication: Publication<Copy>, file
   const { at, path, length } = file;
   const to = placeOf(publication, path);
   if (at === to) return;
+  await publication.beforeReplacing?.(path);
   if (typeof at === "string") return storage.rename(at, to, { length });
   // An applier that died while it joined this very file has left its parts.
   await storage.abortUploads(to, Number.POSITIVE_INFINITY);
@@ -99,6 +101,7 @@ async function move<File extends Copy>(
     }
   };
   await protect((path) => unit === "" || `${path}/`.startsWith(`${unit}/`));
+  if (lone !== undefined) await publication.beforeReplacing?.(unit);
   try {
     await storage.rename(inScratch(unit), placeOf(publication, unit));
   } catch (error) {
@@ -107,7 +110,7 @@ async function move<File extends Copy>(
     for (const { path } of members) {
       const to = placeOf(publication, path);
       // An empty directory is in no manifest, and may stand where a file must go.
-      if ((await storage.status(to))?.kind === "directory") await removeFromReplica(storage, [to]);
+      if ((await storage.status(to))?.kind === "directory") await storage.remove(to);
       await storage.rename(inScratch(path), to);
     }
   }

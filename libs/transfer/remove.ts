@@ -1,8 +1,111 @@
+import type { Removal } from "../history/entries.ts";
+import type { Recorder } from "../history/recorder.ts";
+import type { FileEntry } from "../model/manifest.ts";
+import type { Name } from "../model/names.ts";
+import { walk } from "../storage/manifests.ts";
 import type { Storage } from "../storage/storage.ts";
 import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
 import { mapConcurrently } from "../support/async/concurrency.ts";
+import { hasFault } from "../support/errors/storage-error.ts";
+import { joinUri, parentOf, pathBelow } from "../support/uri.ts";
 
-/** The one way in which a replica's files and directories are removed. The caller has checked that they are its own. */
-export async function removeFromReplica(storage: Storage, uris: string[]): Promise<void> {
-  await mapConcurrently(uris, STORAGE_CALLS_AT_ONCE, (uri) => storage.remove(uri));
+export interface Keeping {
+  history: Recorder;
+  storage: Storage;
+}
+
+/** The one way in which a replica's files and directories are removed or replaced. It moves them to the history. */
+export class Remover {
+  private readonly made = new Map<string, Promise<void>>();
+
+  private constructor(
+    private readonly storage: Storage,
+    private readonly root: string,
+    /** Undefined if no history is kept. */
+    private readonly kept: string | undefined,
+  ) {}
+
+  /** The caller has checked that the directories are its own, and lie below the root. */
+  static async begin(
+    { history, storage }: Keeping,
+    name: Name,
+    removal: Omit<Removal, "kind" | "id">,
+  ): Promise<Remover> {
+    const kept = removal.directories.length > 0 ? await history.announce(name, removal) : undefined;
+    history.of(name).removedBytes += removal.bytes;
+    return new Remover(storage, removal.root, kept);
+  }
+
+  async remove(uris: string[]): Promise<void> {
+    await mapConcurrently(uris, STORAGE_CALLS_AT_ONCE, (uri) =>
+      this.kept ? this.keep(uri) : this.storage.remove(uri),
+    );
+  }
+
+  /**
+   * Gives what to call just before a file is put in the directory, which keeps the one of `files` that has its path. An
+   * object stays in place meanwhile, since moving one is copying it.
+   */
+  replacing(
+    directory: string,
+    files: Pick<FileEntry, "path" | "length">[],
+  ): (path: string) => Promise<void> | undefined {
+    const lengths = new Map(files.map(({ path, length }) => [path, length]));
+    const isCopied = !this.storage.traitsOf(directory).renamesAtOnce;
+    return (path) => {
+      const length = lengths.get(path);
+      if (length === undefined || !this.kept) return undefined;
+      return this.keep(joinUri(directory, path), isCopied ? { length } : undefined);
+    };
+  }
+
+  private async keep(uri: string, known?: { length: number }): Promise<void> {
+    const to = joinUri(this.kept ?? "", pathBelow(this.root, uri) ?? "");
+    await this.makeParent(to);
+    await this.storage.rename(uri, to, known).catch((error: unknown) => {
+      if (!hasFault(error, "missing")) throw error;
+    });
+  }
+
+  /** A restore takes its permissions from the directories that it finds, so those that only stand in must be closed. */
+  private makeParent(uri: string): Promise<void> {
+    const parent = parentOf(uri);
+    if (!this.storage.traitsOf(uri).hasPermissions || !pathBelow(this.kept ?? "", parent)) return Promise.resolve();
+    const made = this.made.get(parent) ?? this.makeParent(parent).then(() => this.storage.makeDirectory(parent));
+    this.made.set(parent, made);
+    return made;
+  }
+}
+
+/** Undefined if it holds no file. */
+async function bytesAt(storage: Storage, uri: string): Promise<number | undefined> {
+  const status = await storage.status(uri);
+  if (status?.kind !== "directory") return status?.length;
+  let bytes: number | undefined;
+  try {
+    await walk(storage, uri, undefined, (entries) => {
+      for (const { kind, length } of entries) if (kind === "file") bytes = (bytes ?? 0) + length;
+    });
+    return bytes;
+  } catch (error) {
+    if (hasFault(error, "unavailable")) throw error;
+    // It is kept all the same, and only its size is not known.
+    return bytes ?? 0;
+  }
+}
+
+/** For directories that go with all that is in them. */
+export async function removeWhole(keeping: Keeping, name: Name, root: string, uris: string[]): Promise<void> {
+  const { history, storage } = keeping;
+  const sizes = await mapConcurrently(uris, STORAGE_CALLS_AT_ONCE, async (uri) => history.log && bytesAt(storage, uri));
+  // One may lie in another, and then goes with that.
+  const filled = new Set(uris.filter((_, index) => sizes[index] !== undefined));
+  const isInner = (uri: string): boolean =>
+    parentOf(uri) !== uri && (filled.has(parentOf(uri)) || isInner(parentOf(uri)));
+  const directories = [...filled].filter((uri) => !isInner(uri));
+  const outer = new Set(directories);
+  const bytes = uris.reduce((sum, uri, index) => sum + (outer.delete(uri) ? (sizes[index] ?? 0) : 0), 0);
+  await (await Remover.begin(keeping, name, { root, directories, isWhole: true, bytes })).remove(directories);
+  const others = uris.filter((uri) => !filled.has(uri));
+  await mapConcurrently(others, STORAGE_CALLS_AT_ONCE, (uri) => storage.remove(uri));
 }

@@ -1,10 +1,9 @@
 import pLimit from "p-limit";
 import type { LeaseHolder } from "../leases/lease-holder.ts";
 import { SCRATCH_DIRECTORY } from "../model/manifest.ts";
-import { attributesOf } from "../storage/grants.ts";
+import { makePrivate } from "../storage/grants.ts";
 import { checkWithin } from "../storage/links.ts";
 import { listEntriesIfAny } from "../storage/manifests.ts";
-import { isPrivate, privateLike } from "../storage/permissions.ts";
 import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
 import { joinUri } from "../support/uri.ts";
 import { endPermit } from "./permits.ts";
@@ -36,7 +35,8 @@ export class Scratch {
   async reserve(root: string): Promise<Reservation> {
     const { clock, storage } = this.leaseHolder;
     await checkWithin(storage, root, [this.spaceIn(root)]);
-    await this.close(this.spaceIn(root));
+    // A copy lies there without the directories that protect its original.
+    await makePrivate(storage, this.spaceIn(root));
     return this.takeOver(root, clock.uniqueName(), clock.now());
   }
 
@@ -73,17 +73,6 @@ export class Scratch {
 
   async finishRemovals(): Promise<void> {
     await Promise.all(this.removals);
-  }
-
-  /** A copy lies there without the directories that protect its original. */
-  private async close(space: string): Promise<void> {
-    const { storage } = this.leaseHolder;
-    if (!storage.traitsOf(space).hasPermissions) return;
-    const status = await storage.status(space);
-    if (status === undefined) return storage.makeDirectory(space);
-    const held = await attributesOf(storage, space, status);
-    // Its ACL stays, since the default entries are what `permissions: target` gives the copies.
-    if (held && !isPrivate(held)) await storage.setAttributes(space, { ...privateLike(held), acl: held.acl });
   }
 
   private spaceIn(root: string): string {

@@ -1,3 +1,4 @@
+import type { Recorder } from "../history/recorder.ts";
 import type { LeaseHolder } from "../leases/lease-holder.ts";
 import type { TableName } from "../model/objects.ts";
 import type { Storage } from "../storage/storage.ts";
@@ -22,6 +23,7 @@ export interface Transfers extends Pick<LeaseHolder, "clock" | "config" | "polic
   /** Not guarded, so that a source that has died holds up nothing that can be done without it. */
   sourceStorage: Storage;
   brake: SizeLimit;
+  history: Recorder;
   copies: Copies;
   origins: Origins;
   freshness: Freshness;

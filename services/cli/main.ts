@@ -10,6 +10,7 @@ import { registerDoctor } from "./commands/doctor.ts";
 import { registerFailback } from "./commands/failback.ts";
 import { registerFailover } from "./commands/failover.ts";
 import { registerFiles } from "./commands/files.ts";
+import { registerForget } from "./commands/forget.ts";
 import { registerHistory } from "./commands/history.ts";
 import { registerInit } from "./commands/init.ts";
 import { registerPause } from "./commands/pause.ts";
@@ -17,6 +18,7 @@ import { registerPlan } from "./commands/plan.ts";
 import { registerPrune } from "./commands/prune.ts";
 import { registerRebootstrap } from "./commands/rebootstrap.ts";
 import { registerReplay } from "./commands/replay.ts";
+import { registerRestore } from "./commands/restore.ts";
 import { registerResume } from "./commands/resume.ts";
 import { registerResync } from "./commands/resync.ts";
 import { registerRun } from "./commands/run.ts";
@@ -69,6 +71,8 @@ for (const register of [
   registerRebootstrap,
   registerPrune,
   registerReplay,
+  registerRestore,
+  registerForget,
   registerFailover,
   registerFailback,
   registerThrottle,

@@ -4,6 +4,7 @@ import type { Clock } from "../../libs/support/clock/clock.ts";
 import { count, formatBytes, formatDuration } from "./output.ts";
 
 const REDRAW_MS = 250;
+const LOG_EVERY_MS = 5_000;
 const CLEAR_LINE = "\r\x1b[K";
 
 export interface Tally {
@@ -26,6 +27,24 @@ export function describeProgress(tally: Tally, elapsedMs: number): string {
     ...(eventsLeft > 0 ? [`${count(eventsLeft, "event")} to apply`] : []),
     ...(timeLeft > 0 ? [`about ${formatDuration(timeLeft)} left`] : []),
   ].join(", ");
+}
+
+/** Shows one command's own progress on standard error: redrawn on a terminal, and otherwise a line now and then. */
+export function progressLine(clock: Clock): { show(tally: Omit<Tally, "eventsLeft">): void; end(): void } {
+  const { stderr } = process;
+  const startedAt = clock.elapsed();
+  let shownAt = startedAt;
+  return {
+    show(tally) {
+      if (clock.elapsed() - shownAt < (stderr.isTTY ? REDRAW_MS : LOG_EVERY_MS)) return;
+      shownAt = clock.elapsed();
+      const line = describeProgress({ ...tally, eventsLeft: 0 }, shownAt - startedAt);
+      stderr.write(stderr.isTTY ? `${CLEAR_LINE}${line.slice(0, (stderr.columns || 80) - 1)}\r` : `${line}\n`);
+    },
+    end() {
+      if (stderr.isTTY && shownAt > startedAt) stderr.write(CLEAR_LINE);
+    },
+  };
 }
 
 async function readTally(policies: PolicyState[]): Promise<Tally> {

@@ -166,6 +166,12 @@ export class History {
     return this.isAfter(eventId, entryKey("listed", name, `/${partition}`));
   }
 
+  /** The last event that is known to have changed the files of that directory. */
+  lastWriteTo(name: Name, partition: string): bigint {
+    const listed = this.lastEventIds.get(entryKey("listed", name, `/${partition}`)) ?? 0n;
+    return greatest(listed, this.additionsTo(name, partition).at(-1)?.id ?? 0n);
+  }
+
   /** The recent inserts into a large directory. */
   additionsTo(name: Name, partition: string): (Addition & { id: bigint })[] {
     return this.additions.get(entryKey("added", name, partition)) ?? [];

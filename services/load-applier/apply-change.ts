@@ -6,10 +6,12 @@ import type { Ledger } from "../../libs/replica/ledger.ts";
 import { applyOrMarkDirty } from "./attempt.ts";
 import { bringSchemaFiles, putDetails } from "./catalog/details.ts";
 import { mirrorFiles } from "./catalog/directories.ts";
-import { dropPartitions, putPartitions, renamePartition } from "./catalog/partitions.ts";
+import { dropPartitions, putPartitions } from "./catalog/partitions.ts";
+import { renamePartition } from "./catalog/rename-partition.ts";
 import { applySweep } from "./catalog/sweep.ts";
 import { alterTable, createTable } from "./catalog/tables.ts";
 import type { Work } from "./context.ts";
+import { momentOf } from "./history/bases.ts";
 import { type Description, merge } from "./stream/merge.ts";
 import { allocateWriteIds } from "./transactions/allocate.ts";
 import { type Ending, endTransaction } from "./transactions/end.ts";
@@ -51,7 +53,10 @@ export function keepsWrites({ kind }: Change): boolean {
 }
 
 async function write(work: Work, change: TableChange): Promise<void> {
-  if (change.kind === "CreateTable") work.ledger.forget(tableOf(change));
+  if (change.kind === "CreateTable") {
+    work.ledger.forget(tableOf(change));
+    work.history.of(tableOf(change)).beginBase();
+  }
   if (change.attachments || change.kind === "AlterTable")
     await bringSchemaFiles(work, tableOf(change), change.attachments);
   switch (change.kind) {
@@ -90,7 +95,9 @@ export function applyToTable(work: Work, change: Deferrable, name: TableName): P
 export async function applyMerged(work: Work, run: Description[], name: TableName): Promise<void> {
   const merged = merge(run);
   if (merged[0] === undefined) return;
-  await applyOrMarkDirty(work, { names: [name], keepsWrites: true }, merged[0].eventId, async () => {
+  const [first, last] = [run[0], run.at(-1)].map((change) => change && momentOf(work.clock, change));
+  const moment = first && last && { ...last, eventId: first.eventId };
+  await applyOrMarkDirty({ ...work, moment }, { names: [name], keepsWrites: true }, merged[0].eventId, async () => {
     for (const change of merged) await write(work, change);
   });
 }

@@ -48,12 +48,12 @@ export function markFailed(
 }
 
 /** Runs writes to the target with their names on record, so that a successor knows what to distrust. */
-export async function inFlight(context: Context, attempt: Attempt, write: () => Promise<void>): Promise<void> {
+export async function inFlight(context: Work, attempt: Attempt, write: () => Promise<void>): Promise<void> {
   const { lease, ledger } = context;
   for (const name of attempt.names) ledger.inFlight.set(keyOf(name), attempt.keepsWrites);
   await ledger.journal.flush();
   try {
-    await write();
+    await context.history.during(attempt.names, context.moment, context.isCatchingUp, write);
   } finally {
     await lease.confirm().catch(() => reportLateWrite(context, attempt.names));
     for (const name of attempt.names) {

@@ -1,5 +1,6 @@
 import type { Owner } from "../../libs/catalog/replicas/replica-databases.ts";
 import type { TargetParts, TargetWork } from "../../libs/formats/target-format.ts";
+import type { Moment } from "../../libs/history/entries.ts";
 import type { Namesakes } from "../../libs/replica/namesakes.ts";
 import type { Adoption } from "../../libs/state/layout.ts";
 import type { RecentTables } from "./catalog/recent-tables.ts";
@@ -16,4 +17,7 @@ export interface Context extends TargetParts {
 }
 
 /** The context of one change. */
-export interface Work extends Context, TargetWork {}
+export interface Work extends Context, TargetWork {
+  /** When the source was as the change says. */
+  moment: Moment | undefined;
+}

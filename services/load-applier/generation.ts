@@ -7,6 +7,9 @@ import { cancellation, drainAfter, pause, runTogether } from "../../libs/support
 import { messageOf } from "../../libs/support/errors/errors.ts";
 import { findDatabases, markLostDatabases } from "./catalog/databases.ts";
 import { guard } from "./guards.ts";
+import { historyListener } from "./history/open.ts";
+import { keepOverwritten } from "./history/overwritten.ts";
+import { Upkeep } from "./history/upkeep.ts";
 import { openContext } from "./open-context.ts";
 import { Repairs } from "./repair/repairs.ts";
 import { Batches } from "./stream/batches.ts";
@@ -55,7 +58,7 @@ export async function runGeneration(
   let outages = 0;
   const guarded = { ...leaseHolder, ...guard(leaseHolder, halt.signal, () => outages++) };
   try {
-    const opened = await openContext(guarded, ledger, dump.source, leaseHolder.storage);
+    const opened = await openContext(guarded, ledger, dump.source, { sourceStorage: leaseHolder.storage, from });
     const context = { ...opened, adoption: dump.adoption };
     const { brake, copies, replays } = context;
     const staging = new Staging(guarded.storage, config.staging, policy.name);
@@ -67,8 +70,10 @@ export async function runGeneration(
     const scheduler = new Scheduler({ context, batches, repairs, waits, loaded, halt: halt.signal, fail }, from);
     const versionMarkers = new VersionMarkers(context, scheduler, waits, () => outages);
 
+    const upkeep = new Upkeep(leaseHolder, context);
+
     await copies.resume(halt.signal);
-    ledger.listeners = [repairs, waits, brake, context.permissions];
+    ledger.listeners = [repairs, waits, brake, context.permissions, historyListener(context.history, ledger)];
     for (const name of ledger.dirty.keys().map(nameFromKey)) repairs.marked(name);
     await repairs.finish();
     await replays.abortStrays();
@@ -90,13 +95,16 @@ export async function runGeneration(
     };
     const retryConstraints = (): Promise<void> =>
       retryPendingConstraints(
-        { ...context, signal: halt.signal, isCatchingUp: false, urgency: "live" },
+        { ...context, signal: halt.signal, isCatchingUp: false, urgency: "live", moment: undefined },
         scheduler.lanes,
       );
     const prepareAnswer = async (): Promise<bigint> => {
       const { eventId } = scheduler.cursor;
       await retryConstraints();
+      await keepOverwritten(context, scheduler.lanes);
+      await upkeep.flush();
       await Promise.all([
+        upkeep.look(ending.signal, true),
         versionMarkers.markAll(),
         loaded.mark(scheduler.cursor.eventId),
         copies.scratch.finishRemovals(),
@@ -130,7 +138,9 @@ export async function runGeneration(
       takeIn,
       watch,
       (signal: AbortSignal) => waits.run(prepareAnswer, signal),
-      every(TICK_MS, () => versionMarkers.markSome()),
+      every(TICK_MS, () => upkeep.flush().then(() => versionMarkers.markSome())),
+      every(TICK_MS, (signal) => upkeep.look(signal)),
+      every(TICK_MS, () => keepOverwritten(context, scheduler.lanes)),
       every(TICK_MS, () => loaded.mark(scheduler.cursor.eventId)),
       every(TICK_MS / 2, async () => ledger.publishProgress()),
       every(TICK_MS, async () => copies.meters.publish()),
@@ -145,7 +155,7 @@ export async function runGeneration(
     await Promise.all([scheduler.finish(), repairs.finish()]);
     if (!halt.signal.aborted)
       await Promise.all([
-        versionMarkers.markSome(),
+        upkeep.flush().then(() => versionMarkers.markSome()),
         loaded.mark(scheduler.cursor.eventId),
         copies.scratch.finishRemovals(),
       ]).catch(fail);

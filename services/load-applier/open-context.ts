@@ -1,9 +1,11 @@
-import { Prefetches } from "../../libs/formats/target.ts";
+import { Overwrites, Prefetches } from "../../libs/formats/target.ts";
 import type { LeaseHolder } from "../../libs/leases/lease-holder.ts";
 import { Brake } from "../../libs/replica/brake.ts";
 import type { Ledger } from "../../libs/replica/ledger.ts";
 import { Namesakes } from "../../libs/replica/namesakes.ts";
 import { Replays } from "../../libs/replica/replays.ts";
+import type { LoadCursor } from "../../libs/state/layout.ts";
+import type { Storage } from "../../libs/storage/storage.ts";
 import { Lanes } from "../../libs/support/async/lanes.ts";
 import { Copies } from "../../libs/transfer/copies.ts";
 import { DirectoryClaims } from "../../libs/transfer/directory-claims.ts";
@@ -16,14 +18,14 @@ import { Permissions } from "../../libs/transfer/permissions.ts";
 import { endEarlierPermits } from "../../libs/transfer/permits.ts";
 import { RecentTables } from "./catalog/recent-tables.ts";
 import type { Context } from "./context.ts";
+import { openHistory } from "./history/open.ts";
 
 /** `source` is the source's identity. */
 export async function openContext(
   leaseHolder: LeaseHolder,
   ledger: Ledger,
   source: string,
-
-  sourceStorage = leaseHolder.storage,
+  { sourceStorage = leaseHolder.storage, from }: { sourceStorage?: Storage; from?: LoadCursor } = {},
 ): Promise<Context> {
   const { clock, config, policy, storage, stored } = leaseHolder;
   const owner = { namespace: config.namespace, policy: policy.name, source };
@@ -38,6 +40,8 @@ export async function openContext(
     recentTables: new RecentTables(clock),
     brake: new Brake(leaseHolder, ledger, await stored.brake.get()),
     copies,
+    history: await openHistory(leaseHolder, ledger, from),
+    overwrites: new Overwrites(),
     origins: new Origins(leaseHolder, await readHomes(storage, policy.externalBaseDir, owner)),
     freshness: new Freshness(),
     equalDirectories: new EqualDirectories(),

@@ -42,6 +42,8 @@ export interface Conditions {
   manyFiles: number;
   /** The statistics of tables and partitions claim so many files that an insert is not listed. */
   claimsLarge: boolean;
+  /** At times so short that the history is filed, and expires, within a run. */
+  historyMs: number;
   kinds: Record<"external" | "plain" | "transactional" | "view", number>;
 }
 
@@ -106,6 +108,7 @@ export function historyOf(seed: number): History {
     packsAbove: sizes.pick([1, 1e6, 1e6, 1e6]),
     manyFiles: sizes.chance(0.15) ? sizes.pick([40, 130]) : 0,
     claimsLarge: sizes.chance(0.2),
+    historyMs: new Random(seed + 6e9).pick([86_400_000, 86_400_000, 40_000, 10_000]),
     isFullAcid: acid.chance(0.4),
     schedule: operator.chance(0.15) ? operator.pick(["1s", "4s"]) : "continuous",
     delayMs: random.pick([0, 3, 20, 60]),

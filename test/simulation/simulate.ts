@@ -37,11 +37,15 @@ async function take(world: World, { kind, seed }: Step): Promise<string | undefi
 
 async function quieten(world: World): Promise<void> {
   const { model, timeline } = world;
-  for (const transaction of model.open()) await end(world, transaction, transaction.id % 3n ? "committed" : "aborted");
+  for (const transaction of model.open()) {
+    await end(world, transaction, transaction.id % 3n ? "committed" : "aborted");
+    await world.aroundSteps?.after();
+  }
   for (const process of world.processes)
     Object.assign(process, { diesAfterWrite: undefined, freezesAtWrite: undefined });
   while (world.background.size > 0) await Promise.all(world.background);
   await revealCommits(world);
+  await world.aroundSteps?.after();
   world.hasFaults = false;
   const wasDisturbed =
     world.isDisturbed || world.conditions.losses > 0 || [...world.processes].some((one) => one.wasFrozen);
@@ -90,9 +94,11 @@ async function play(world: World, steps: Step[], story: string[]): Promise<void>
   await hives.target.metastore.createTable(externalTable(STRANGER));
   for (const step of steps) {
     await timeline.sleep(step.pauseMs);
+    await world.aroundSteps?.before();
     const done = await take(world, step);
+    if (done) await observeFiles(world);
+    await world.aroundSteps?.after();
     if (!done) continue;
-    await observeFiles(world);
     story.push(`${timeline.time.toFixed(0).padStart(6)} ms  ${done}`);
     world.say("USERS", done);
   }

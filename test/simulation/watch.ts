@@ -23,7 +23,7 @@ const urisOf = ({ method, values }: Call) => values.slice(0, method === "rename"
 
 export function changesReplica(call: Call): boolean {
   if (call.server !== "storage") return call.server === "target";
-  return urisOf(call).some((uri) => !uri.includes("/.skep-scratch/") && !uri.startsWith(STAGING));
+  return urisOf(call).some((uri) => !/\/\.skep-(scratch|history)\//.test(uri) && !uri.startsWith(STAGING));
 }
 
 function watchStorage(world: World, process: Process, call: Call): void {
@@ -35,7 +35,8 @@ function watchStorage(world: World, process: Process, call: Call): void {
 
 export function watchCall(world: World, process: Process, call: Call): void {
   const { server, method, values } = call;
-  if (server === "state" && method === "acquire") process.holder = (values[0] as Fence).holder;
+  const fence = server === "state" && method === "acquire" ? (values[0] as Fence) : undefined;
+  if (fence && fence.lease !== leases.history(POLICY)) process.holder = fence.holder;
   if (server === "source" && method === "tables") world.isSweeping = true;
   if (server === "bus" && values[0] === "dumps") world.isSweeping = false;
   if (!isWrite(call) || server === "bus" || server === "state") return;

@@ -44,7 +44,7 @@ export const SITUATIONS = [
 ] as const;
 export type Situation = (typeof SITUATIONS)[number];
 
-function configWith(exclude: string, { sweepEvery, schedule }: Conditions): Config {
+function configWith(exclude: string, { historyMs, sweepEvery, schedule }: Conditions): Config {
   const server = (side: Side) => ({ metastore: `thrift://${side}:9083`, timeout: `${CALL_TIMEOUT_MS}ms` });
   const settings = {
     source: server("source"),
@@ -62,6 +62,7 @@ function configWith(exclude: string, { sweepEvery, schedule }: Conditions): Conf
         exclude,
         sweepEvery,
         schedule,
+        keepHistory: `${historyMs}ms`,
         externalBaseDir: `${ROOTS.target}/replica`,
       },
     },
@@ -90,6 +91,10 @@ export class World {
   readonly background = new Set<Promise<void>>();
   readonly repeatedTasks = new Set<string>();
   exclude = "x";
+  readonly everExcluded = new Set([this.exclude]);
+  hasCompactedOnTarget = false;
+  /** For an observer that follows what the users do. */
+  aroundSteps: Record<"before" | "after", () => Promise<void>> | undefined;
   /** False once the history is over. */
   hasFaults = true;
   /** The target was written since the promises were last checked. */
@@ -117,8 +122,8 @@ export class World {
   }
 
   get config(): Config {
-    const { copyConcurrency, pieceBytes, schedule, sweepEvery } = this.conditions;
-    const key = `${this.exclude} ${sweepEvery} ${schedule}`;
+    const { copyConcurrency, historyMs, pieceBytes, schedule, sweepEvery } = this.conditions;
+    const key = `${this.exclude} ${sweepEvery} ${schedule} ${historyMs}`;
     const config = configs.get(key) ?? configWith(this.exclude, this.conditions);
     configs.set(key, config);
     return { ...config, pieceBytes, copyConcurrency: copyConcurrency ?? config.copyConcurrency };

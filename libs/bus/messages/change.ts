@@ -148,6 +148,9 @@ export type ChangeBody =
 export type Change<Kind extends ChangeBody["kind"] = ChangeBody["kind"]> = Extract<ChangeBody, { kind: Kind }> & {
   eventId: bigint;
   attachments?: Attachment[];
+  /** Nothing that it shows happened on the source after this time, or after the event `seenThrough`. */
+  time?: number;
+  seenThrough?: bigint;
 };
 
 export type BatchType = "BOOTSTRAP" | "INCREMENTAL" | "SNAPSHOT" | "SWEEP";

@@ -30,18 +30,24 @@ function fromBranch<Body>(branch: Branch): Body {
 
 interface WireChange {
   eventId: bigint;
+  time: number;
+  seenThrough: bigint;
   attachments: Attachment[];
   body: Branch;
 }
 
 const toWire = (change: Change): WireChange => ({
   eventId: change.eventId,
+  time: change.time ?? 0,
+  seenThrough: change.seenThrough ?? 0n,
   attachments: change.attachments ?? [],
   body: toBranch(change),
 });
-const fromWire = ({ eventId, attachments, body }: WireChange): Change => ({
+const fromWire = ({ eventId, time, seenThrough, attachments, body }: WireChange): Change => ({
   ...fromBranch<Change>(body),
   eventId,
+  ...(time > 0 && { time }),
+  ...(seenThrough > 0n && { seenThrough }),
   ...(attachments.length > 0 && { attachments }),
 });
 

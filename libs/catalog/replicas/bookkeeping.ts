@@ -4,6 +4,8 @@ import { STATISTICS_ACCURATE } from "../statistics.ts";
 
 export const LAST_ID = "repl.last.id";
 export const INCOMPATIBLE = "repl.incompatible";
+/** On a database: Hive moves its transactional tables' removed files to the change-management root. */
+export const SOURCE_FOR = "repl.source.for";
 export const POLICY = "skep.policy";
 /** Followed by a function's name. */
 export const OWNED_FUNCTION = "skep.function.";

@@ -10,7 +10,7 @@ import { isFileUri, SCHEMA_URL } from "./properties.ts";
 import { SOURCE_LOCATION } from "./replica-tables.ts";
 
 /** Either server sets these by itself, and the source often with no event. */
-const SERVERS_OWN = [
+export const SERVERS_OWN = [
   STATISTICS_ACCURATE,
   "numFiles",
   "numFilesErasureCoded",

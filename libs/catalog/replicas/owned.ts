@@ -1,10 +1,11 @@
 import type { Policy } from "../../config/config.ts";
 import { databaseName, nameOf } from "../../model/names.ts";
-import type { Partition, Table } from "../../model/objects.ts";
+import type { Database, Partition, Table } from "../../model/objects.ts";
 import { inScope, targetDatabaseOf } from "../../model/scope.ts";
 import { isPartitioned } from "../../model/tables.ts";
 import { chunksOf } from "../../support/async/concurrency.ts";
-import type { MetastoreReader } from "../metastore.ts";
+import type { Metastore, MetastoreReader } from "../metastore.ts";
+import { SOURCE_FOR } from "./bookkeeping.ts";
 import { sourceDatabaseOf, sourceIdentityOf } from "./replica-databases.ts";
 import { isOwnedTable } from "./replica-tables.ts";
 
@@ -29,6 +30,13 @@ export async function* tablesIn(target: MetastoreReader, database: string): Asyn
 export async function* partitionsOf(metastore: MetastoreReader, table: Table): AsyncIterable<Partition[]> {
   const names = isPartitioned(table) ? await metastore.partitionNames(nameOf(table)) : [];
   for (const chunk of chunksOf(names, PARTITIONS_PER_CALL)) yield await metastore.partitions(nameOf(table), chunk);
+}
+
+export async function dropEmptyDatabase(target: Metastore, held: Database): Promise<void> {
+  const parameters = new Map(held.parameters);
+  // Hive refuses to drop a database that has this.
+  if (parameters.delete(SOURCE_FOR)) await target.alterDatabase({ ...held, parameters });
+  await target.dropDatabase(held.name);
 }
 
 /** The target's databases that the policy made and still leads to. It only reads. */

@@ -1,7 +1,16 @@
 // How a source's database is written on the target, and whose replica a database is.
 import type { StoreConfig } from "../../config/config.ts";
 import type { Database } from "../../model/objects.ts";
-import { copyParameters, LAST_ID, numberIn, OWNED_FUNCTION, POLICY, PROMOTED, VERSION_MARKER } from "./bookkeeping.ts";
+import {
+  copyParameters,
+  LAST_ID,
+  numberIn,
+  OWNED_FUNCTION,
+  POLICY,
+  PROMOTED,
+  SOURCE_FOR,
+  VERSION_MARKER,
+} from "./bookkeeping.ts";
 
 /** The databases that a replica has come through, oldest first, each with its metastore. */
 const LINEAGE = "skep.lineage";
@@ -40,7 +49,7 @@ export function replicaDatabase(source: Database, name: string, owner: Owner, ex
     // Keeps the target's partition discovery and statistics updater away.
     .set("repl.target.for", "true");
   for (const [key, value] of existing?.parameters ?? []) {
-    if (key === LAST_ID || key === VERSION_MARKER || key === STORE || key.startsWith(OWNED_FUNCTION))
+    if ([LAST_ID, VERSION_MARKER, STORE, SOURCE_FOR].includes(key) || key.startsWith(OWNED_FUNCTION))
       parameters.set(key, value);
   }
   const { description, ownerName, ownerType } = source;

@@ -121,6 +121,14 @@ export function isReplicaOf(replica: Table, source: Table): boolean {
   );
 }
 
+/** Whether two replicas stand for the same table of the source. */
+export function isReplicaOfSame(one: Table, other: Table): boolean {
+  return [SOURCE_KIND, SOURCE_CREATED, SOURCE_ID].every((key) => {
+    const [first, second] = [one.parameters?.get(key), other.parameters?.get(key)];
+    return first === undefined || second === undefined || first === second;
+  });
+}
+
 /** Whether writing `wanted` over `held` would change anything but the event id. */
 export function differs(held: Partition, wanted: Partition): boolean {
   const essence = ({ sd, parameters }: Partition): unknown => [

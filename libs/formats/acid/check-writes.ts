@@ -20,8 +20,10 @@ import { Digest, digestOfListing } from "../../transfer/equal-directories.ts";
 import { DIRECTORIES_AT_ONCE } from "../../transfer/publish.ts";
 import type { SweptDirectory, TargetWork } from "../target-format.ts";
 import { acidDirectoriesIn, hasCommitted } from "./directories.ts";
+import { overwrittenIn } from "./overwrites.ts";
 import { type AcidSide, pairWrites } from "./pair-writes.ts";
 import { canBeRebalanced } from "./rebalances.ts";
+import { beginRecording, isRecycled } from "./recording.ts";
 import { examineRowIds } from "./row-ids.ts";
 import { NO_TRANSACTIONS, viewOf } from "./write-coverage.ts";
 
@@ -32,11 +34,24 @@ export interface AcidCheck {
   to: string;
 }
 
+interface Checked {
+  /** In the target's directory. */
+  names: string[];
+  /** How its writes differ from the source's. */
+  problem?: string;
+  /** Those that a reader opens. */
+  files: FileEntry[];
+  hasOverwritten: boolean;
+  /** Some files have been given their originals' times. */
+  isRetimed?: boolean;
+}
+
 /** Hive's own copies, and those from the change-management root, lack their originals' times. */
 async function holdsSame(
   work: Pick<TargetWork, "knownCopies" | "policy" | "signal" | "storage">,
   original: FileEntry & { uri: string },
   copy: FileEntry & { uri: string },
+  checked: Checked,
 ): Promise<boolean> {
   const { policy, signal, storage } = work;
   if (original.length !== copy.length) return false;
@@ -48,6 +63,7 @@ async function holdsSame(
   if (givenTime === original.modifiedAt) return false;
   if (!(await sameContent(storage, [original.uri, copy.uri], signal))) return false;
   if (keepsTimes) await storage.setModifiedAt(copy.uri, original.modifiedAt, original.version);
+  checked.isRetimed ||= keepsTimes;
   work.knownCopies.remember(original, copy);
   return true;
 }
@@ -55,7 +71,7 @@ async function holdsSame(
 async function look(
   work: Pick<TargetWork, "knownCopies" | "policy" | "signal" | "storage" | "target">,
   { onTarget, writes, directory, to }: AcidCheck,
-): Promise<{ names: string[]; problem?: string }> {
+): Promise<Checked> {
   const { signal, storage, target } = work;
   const ids = await target.writeIds(onTarget);
   const entries = (await listEntriesIfAny(storage, to)) ?? [];
@@ -74,21 +90,22 @@ async function look(
   const files = allIn(directory.files);
   const listed: AcidSide = { files, names: [...new Set(files.map(({ path }) => firstSegmentOf(path)))] };
   const { pairs, problem } = pairWrites(listed, held, { ...writes, pending: directory.pending ?? [] });
-  if (problem) return { names, problem };
+  const checked: Checked = { names, problem, files: held.files, hasOverwritten: overwrittenIn(view).length > 0 };
+  if (problem) return checked;
   for (const [original, copy] of pairs) {
     const uris = { from: joinUri(directory.location, original.path), to: joinUri(to, copy.path) };
-    if (!(await holdsSame(work, { ...original, uri: uris.from }, { ...copy, uri: uris.to }))) {
-      return { names, problem: `${copy.path} differs from the source's` };
+    if (!(await holdsSame(work, { ...original, uri: uris.from }, { ...copy, uri: uris.to }, checked))) {
+      return { ...checked, problem: `${copy.path} differs from the source's` };
     }
   }
-  return { names };
+  return checked;
 }
 
-/** Gives the names in the target's directory, and how its writes differ from the source's. Undefined if it cannot tell. */
+/** Undefined if it cannot tell. */
 async function checkWrites(
   work: Pick<TargetWork, "knownCopies" | "policy" | "signal" | "storage" | "target">,
   check: AcidCheck,
-): Promise<{ names: string[]; problem?: string } | undefined> {
+): Promise<Checked | undefined> {
   try {
     const first = await look(work, check);
     // The target's compactor and cleaner may have been at work during one look.
@@ -100,6 +117,20 @@ async function checkWrites(
   }
 }
 
+/** The target's compactor announces nothing, so this is how the history learns of its directories. */
+async function follow(
+  work: TargetWork,
+  { source, table }: Replica,
+  { directory: { partition }, to }: SweptDirectory,
+  { files, hasOverwritten, isRetimed }: Checked,
+): Promise<void> {
+  const draft = work.history.of(nameOf(source));
+  if (hasOverwritten) work.overwrites.add(nameOf(source), to);
+  if (!isRetimed && !draft.lacksAny(partition, files, isRecycled(work, table))) return;
+  const list = await beginRecording(work, draft, table);
+  draft.list({ partition, directory: to, files: await list(to) });
+}
+
 export async function checkAcid(
   work: TargetWork,
   replica: Replica,
@@ -107,7 +138,7 @@ export async function checkAcid(
   paired: SweptDirectory[],
   isRoutine = false,
 ): Promise<void> {
-  const { equalDirectories, ledger, target } = work;
+  const { equalDirectories, history, ledger, target } = work;
   const { source, name: onTarget } = replica;
   const key = keyOf(nameOf(source));
   const allocated = await target.highestAllocatedWriteId(onTarget);
@@ -126,6 +157,7 @@ export async function checkAcid(
     const remember = equalDirectories.forget(to);
     const checked = await checkWrites(work, { onTarget, writes, directory, to });
     if (checked?.problem) throw new NeedsResync(`In ${to}, ${checked.problem}.`);
+    if (checked && history.log) await follow(work, replica, pairing, checked);
     if (checked) remember(digest);
     return checked?.names ?? [];
   });

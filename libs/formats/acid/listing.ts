@@ -14,7 +14,7 @@ export async function expandAcidEntries(
   storage: Storage,
   location: string,
   entries: Entry[],
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<FileEntry[]> {
   const files = await expandEntries(storage, location, entries, signal);
   const emptyBases = entries.filter(

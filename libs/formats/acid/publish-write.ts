@@ -2,17 +2,17 @@ import type { WriteRecord } from "../../catalog/transactions.ts";
 import { bytesOf } from "../../model/manifest.ts";
 import { managedPlace } from "../../model/placement.ts";
 import { targetNameOf } from "../../replica/placement.ts";
+import { extended } from "../../support/extended.ts";
 import { joinUri } from "../../support/uri.ts";
 import { publish } from "../../transfer/publish.ts";
 import type { CommittedWrite, TargetWork } from "../target-format.ts";
-import { hiddenUntilCommit } from "./directories.ts";
+import { hiddenUntilCommit, pathOnTarget } from "./directories.ts";
+import { recordWrite } from "./recording.ts";
 import { checkRowIds } from "./row-ids.ts";
 
 /** Readers pass over the files while their write id is open. */
-export async function publishWrite(
-  work: TargetWork,
-  { write, held, replay, spans }: CommittedWrite,
-): Promise<WriteRecord[]> {
+export async function publishWrite(work: TargetWork, committed: CommittedWrite): Promise<WriteRecord[]> {
+  const { write, held, replay, spans } = committed;
   const { prefetches, replays, signal, storage, target } = work;
   const { name, writeId, directories } = write;
   await checkRowIds(work, write);
@@ -35,6 +35,12 @@ export async function publishWrite(
   }));
   for (const { to } of publications) work.equalDirectories.forget(to);
   await publish(work, fetched, publications).finally(() => fetched.release());
+  for (const { partition, location, files: listed } of directories) {
+    const to = place.directoryOf(partition, location);
+    const files = listed.map((file) => extended(file, { path: rename(pathOnTarget(file.path)) }));
+    await recordWrite(work, work.history.of(name), committed, { partition, to, files });
+    if (work.history.log && files.some(({ path }) => path.startsWith("base_"))) work.overwrites.add(name, to);
+  }
   work.brake.grow(name, bytesOf(directories.flatMap(({ files }) => files)));
   // The server reads each recorded file, which is most of a commit's cost. One record brings its compactor to a
   // partition, so in a backlog only the last write sends them.

@@ -16,6 +16,7 @@ import { checkAcid } from "./check-writes.ts";
 import { publishWrite } from "./publish-write.ts";
 import { canReach } from "./reach.ts";
 import { canBeRebalanced } from "./rebalances.ts";
+import { beginRecording } from "./recording.ts";
 import { planResync } from "./resync.ts";
 
 /** The files or write ids that an earlier table left would count as this one's first writes. */
@@ -24,7 +25,7 @@ async function clearRemains(work: TargetWork, name: TableName, place: Place): Pr
   if (!isAllocated && (await work.target.highestAllocatedWriteId(targetNameOf(work, name))) > 0n) {
     throw new NeedsResync("The target still has write ids of an earlier table of that name.");
   }
-  await removeDirectories(work, place.root, [place.directoryOf("", undefined)]);
+  await removeDirectories(work, name, place.root, [place.directoryOf("", undefined)]);
 }
 
 /** Storage makes a directory only as the parent of a file. */
@@ -37,21 +38,25 @@ async function makeScratchSpace(
   await storage.remove(placeholder);
 }
 
-async function preparePartitions(work: TargetWork, place: Place, planned: Planned[]): Promise<void> {
+async function preparePartitions(work: TargetWork, name: TableName, place: Place, planned: Planned[]): Promise<void> {
   const origin = ({ parameters }: Partition): string | undefined => parameters?.get(SOURCE_LOCATION);
   if (planned.some(({ held, wanted }) => held && origin(held) !== origin(wanted))) {
     throw new NeedsResync("A partition's location was changed.");
   }
   // What an earlier partition left there would count as committed.
   const fresh = planned.flatMap(({ held, wanted, hasFiles }) => (!held && hasFiles && locationOf(wanted)) || []);
-  await removeDirectories(work, place.root, fresh);
+  await removeDirectories(work, name, place.root, fresh);
 }
 
 /** The server moves the directory, the partitions and the write ids together, unless something is in the way. */
 async function renameTable(work: TargetWork, held: Table, renamed: Table, source: Table): Promise<void> {
   if (held.sd?.location) {
     const to = await defaultLocationOf(work, source);
-    if (to !== normalizeUri(held.sd.location)) await removeDirectories(work, parentOf(to), [to]);
+    const from = normalizeUri(held.sd.location);
+    if (to !== from) {
+      await removeDirectories(work, nameOf(source), parentOf(to), [to]);
+      await work.history.moving(nameOf(source), from, to);
+    }
     // Into a database that has no managed directory yet it would move nothing, and not say so.
     if (renamed.dbName !== held.dbName) await makeScratchSpace(work, parentOf(to));
   }
@@ -69,7 +74,8 @@ async function renamePartition(
   if (!old || !to || !place || (await heldPartitions(work, replica, [partitionNameIn(source, wanted)])).size > 0) {
     throw new NeedsResync("A renamed partition is not where it was on the target.");
   }
-  await removeDirectories(work, place.root, [to]);
+  await removeDirectories(work, nameOf(source), place.root, [to]);
+  await work.history.moving(nameOf(source), locationOf(old) ?? to, to);
   await work.target.renamePartition(name, old.values, wanted);
 }
 
@@ -96,6 +102,7 @@ export const acidTarget: TargetFormat = {
   publishWrite,
   canResync: (work, { table, writeId }) => canReach(work.target, targetNameOf(work, nameOf(table)), writeId),
   planResync,
+  beginRecording,
   sweep: async (work, replica, { acid, isRoutine }, directories) =>
     acid && checkAcid(work, replica, acid, directories, isRoutine),
   unfinishedWritesOf,

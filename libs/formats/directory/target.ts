@@ -1,4 +1,5 @@
 import { rebase, relocate, TRANSLATED } from "../../catalog/replicas/replica-tables.ts";
+import { listRecordable } from "../../history/listing.ts";
 import { nameOf } from "../../model/names.ts";
 import type { Table, TableName } from "../../model/objects.ts";
 import { isExternal } from "../../model/tables.ts";
@@ -46,7 +47,12 @@ async function renameTable(work: TargetWork, held: Table, renamed: Table, source
     : await defaultLocationOf(work, source);
   if (!(await work.target.abilities()).movesStatistics) await removePartitionStatistics(work, held);
   if (to !== from)
-    await moveDirectory(work, { root: rootOf(work, held, from), uri: from }, { root: rootOf(work, held, to), uri: to });
+    await moveDirectory(
+      work,
+      nameOf(source),
+      { root: rootOf(work, held, from), uri: from },
+      { root: rootOf(work, held, to), uri: to },
+    );
   // With that parameter the server would choose the place itself, outside the base directory.
   const plain = new Map([...(held.parameters ?? [])].filter(([key]) => key !== TRANSLATED));
   const moved = { ...renamed, sd: relocate(held.sd, to) };
@@ -59,6 +65,10 @@ export const directoryTarget: TargetFormat = {
   placeOf: placeOfData,
   bringFiles: mirror,
   renameTable,
+  beginRecording:
+    async ({ storage }) =>
+    (directory) =>
+      listRecordable(storage, directory),
   sweep: async (work, { source, place }, { begunAt, isRoutine }, pairings, onUnreadable) =>
     place && mirror(work, { table: source, place, asOf: begunAt, pairings, onUnreadable, isRoutine }),
 };

@@ -80,7 +80,11 @@ export class Outbox {
   }
 
   private async complete(sending: Sending): Promise<Sending> {
-    return { ...sending, changes: await withAttachments(this.parts.storage, sending.changes) };
+    const { clock, storage } = this.parts;
+    const changes = await withAttachments(storage, sending.changes);
+    // A schema file or a jar has only just been looked up.
+    const timed = changes.map((one) => (one.time && !one.attachments ? one : { ...one, time: clock.now() }));
+    return { ...sending, changes: timed };
   }
 
   private contentOf({ type, changes, advance }: Sending): Content {

@@ -37,7 +37,11 @@ export class Overtaken extends Error {
 async function send(context: Context, job: ResyncJob, change: Change, ...more: Change[]): Promise<void> {
   if (context.history.replacedAfter(change.eventId, job.name)) throw new Overtaken();
   job.signal.throwIfAborted();
-  await context.outbox.sendOnceStaged({ type: "SNAPSHOT", changes: [change, ...more] });
+  const seenThrough = context.history.position;
+  await context.outbox.sendOnceStaged({
+    type: "SNAPSHOT",
+    changes: [change, ...more].map((one) => ({ ...one, seenThrough })),
+  });
 }
 
 async function readDatabase(context: Context, job: ResyncJob, eventId: bigint): Promise<void> {

@@ -16,6 +16,7 @@ import { messageOf } from "../../../libs/support/errors/errors.ts";
 import { earlierEvents } from "../adoption.ts";
 import type { Context } from "../context.ts";
 import { BootstrapNeeded, PolicyStopped } from "../interruptions.ts";
+import { dated } from "./dated.ts";
 import { type Plan, Planner } from "./plan-event.ts";
 import type { WriteSets } from "./write-sets.ts";
 
@@ -150,10 +151,13 @@ export class Stream {
     history.record(events);
     const lister = new BatchLister(storage);
     const planner = new Planner(this.context, this.writers, lister);
-    const plans = withoutRepeatedReadings(events).map((event) => planner.plan(event));
+    const planned = withoutRepeatedReadings(events);
+    const plans = planned.map((event) => planner.plan(event));
     const drafts = await mapConcurrently(plans, DRAFTS_AT_ONCE, (plan) => this.draft(plan, signal));
     if (plans.some((plan) => !Array.isArray(plan))) await history.catchUp();
-    const changes = drafts.flatMap((draft) => draft());
+    const changes = planned.flatMap((event, index) =>
+      (drafts[index]?.() ?? []).map((change) => dated(this.context, event, change)),
+    );
     const writes = [...this.writers.takeWrites(), ...this.writeSets.record(events, changes)];
     if (lister.concerned > 0) {
       this.listings.made += lister.made;

@@ -1,4 +1,6 @@
 import type { Attachment } from "../../../libs/bus/messages/change.ts";
+import { bytesOf } from "../../../libs/model/manifest.ts";
+import type { Name } from "../../../libs/model/names.ts";
 import { externalPlace } from "../../../libs/replica/placement.ts";
 import { fileEntryOf } from "../../../libs/storage/manifests.ts";
 import { lastSegmentOf, parentOf } from "../../../libs/support/uri.ts";
@@ -6,6 +8,7 @@ import { isUpToDate } from "../../../libs/transfer/compare.ts";
 import { copiesOf, Fetched } from "../../../libs/transfer/fetch.ts";
 import { claimOf } from "../../../libs/transfer/path-claims.ts";
 import { publish } from "../../../libs/transfer/publish.ts";
+import { Remover } from "../../../libs/transfer/remove.ts";
 import { rootFor } from "../../../libs/transfer/roots.ts";
 import type { Context, Work } from "../context.ts";
 import { recheckOf } from "../repair/recheck.ts";
@@ -16,7 +19,11 @@ export function attachmentPlaceOf(context: Pick<Context, "config" | "origins" | 
 }
 
 /** Copies those that differ. None is ever removed, since other objects may name it. Gives the first problem. */
-export async function bringAttachments(work: Work, attachments: Attachment[] = []): Promise<string | undefined> {
+export async function bringAttachments(
+  work: Work,
+  name: Name,
+  attachments: Attachment[] = [],
+): Promise<string | undefined> {
   const { copies, paths, permissions, policy, signal, storage } = work;
   const problems = attachments.flatMap(({ problem }) => problem ?? []);
   for (const { problem, uri: from, ...listed } of attachments) {
@@ -27,6 +34,9 @@ export async function bringAttachments(work: Work, attachments: Attachment[] = [
       const held = await storage.status(uri);
       const recheck = await recheckOf(work, uri);
       const path = lastSegmentOf(uri);
+      const { length, modifiedAt, version } = listed;
+      const file = { path, length, modifiedAt, version: version || undefined };
+      work.history.of(name).add({ kind: "attachment", directory: parentOf(uri), file });
       if (!recheck && held && (await isUpToDate(work, { ...listed, uri: from }, { ...fileEntryOf(path, held), uri }))) {
         const pair = { from: parentOf(from), to: parentOf(uri), only: path };
         if (pair.to !== root) problems.push(...(await permissions.matchAll(pair, "and files")));
@@ -34,8 +44,22 @@ export async function bringAttachments(work: Work, attachments: Attachment[] = [
       }
       const files = copiesOf(parentOf(from), [{ ...listed, path, blockSize: 0, recycledUri: null }]);
       const fetched = await Fetched.fetch(copies, { root, name: from, groups: [files], urgency: "live", signal });
-      const publication = { to: parentOf(uri), files: fetched.groups.flat(), held: new Set([path]) };
-      await publish(work, fetched, [publication]).finally(() => fetched.release());
+      try {
+        const replaced = held?.kind === "file" ? [{ path, length: held.length }] : [];
+        const directories = replaced.map(() => parentOf(uri));
+        const remover = await Remover.begin(work, name, {
+          root,
+          directories,
+          isWhole: false,
+          bytes: bytesOf(replaced),
+        });
+        const beforeReplacing = remover.replacing(parentOf(uri), replaced);
+        await publish(work, fetched, [
+          { to: parentOf(uri), files: fetched.groups.flat(), held: new Set([path]), beforeReplacing },
+        ]);
+      } finally {
+        fetched.release();
+      }
       await recheck?.clear();
     });
   }

@@ -6,6 +6,7 @@ import {
   replicaConstraints,
   sameConstraint,
 } from "../../../libs/catalog/replicas/replica-details.ts";
+import { textOf } from "../../../libs/history/facts.ts";
 import { keyOf } from "../../../libs/model/names.ts";
 import type { TableName } from "../../../libs/model/objects.ts";
 import { inScope } from "../../../libs/model/scope.ts";
@@ -20,7 +21,7 @@ import { findOwned } from "./replicas.ts";
  * tried again, since a foreign key needs a parent that may be yet to come.
  */
 export async function putConstraints(
-  context: Pick<Context, "databases" | "ledger" | "namesakes" | "policy" | "target">,
+  context: Pick<Context, "databases" | "history" | "ledger" | "namesakes" | "policy" | "target">,
   name: TableName,
   source: Constraints,
 ): Promise<void> {
@@ -29,6 +30,8 @@ export async function putConstraints(
   const outside = source.foreignKeys?.find((key) => !inScope(policy, parentOfKey(key)));
   const wanted = replicaConstraints(policy, onTarget, source);
   if (constraintNames(source).length > 0) ledger.constrained.set(keyOf(name), true);
+
+  context.history.of(name).add({ kind: "constraints", object: textOf("Constraints", wanted) });
 
   const held = await target.constraints(onTarget);
   const isSame = (one: string): boolean => sameConstraint(held, wanted, one);

@@ -1,5 +1,10 @@
-import { numberIn, VERSION_MARKER, withoutBookkeeping } from "../../../libs/catalog/replicas/bookkeeping.ts";
-import { tablesIn } from "../../../libs/catalog/replicas/owned.ts";
+import {
+  numberIn,
+  SOURCE_FOR,
+  VERSION_MARKER,
+  withoutBookkeeping,
+} from "../../../libs/catalog/replicas/bookkeeping.ts";
+import { dropEmptyDatabase, tablesIn } from "../../../libs/catalog/replicas/owned.ts";
 import { promotionOf } from "../../../libs/catalog/replicas/promotion.ts";
 import {
   describeOwner,
@@ -12,6 +17,8 @@ import {
   sourceDatabaseOf,
 } from "../../../libs/catalog/replicas/replica-databases.ts";
 import { isOwnedTable } from "../../../libs/catalog/replicas/replica-tables.ts";
+import { recordDatabase } from "../../../libs/formats/record-replica.ts";
+import { textOf } from "../../../libs/history/facts.ts";
 import { NeedsResync, Refused } from "../../../libs/model/failures.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../../../libs/model/names.ts";
 import { type Database, DEFAULT_DATABASE, type TableName } from "../../../libs/model/objects.ts";
@@ -22,16 +29,24 @@ import { mapConcurrently } from "../../../libs/support/async/concurrency.ts";
 import { isEquivalent } from "../../../libs/support/equivalence.ts";
 import { refuseHiveReplica } from "../adoption/request.ts";
 import type { Context } from "../context.ts";
+import { ensureBase } from "../history/bases.ts";
 import { ownedFunctionsIn } from "./functions.ts";
 import { dropTable, noteStrayProperties } from "./tables.ts";
 
 const REVIVED = "It was dropped, and the target has it again, as after a restore.";
 
+/** An operator turns it on, on the replica. */
+function noteRecycling({ log, recycling }: Context["history"], replica: Database | undefined): void {
+  if (log && replica?.parameters?.get(SOURCE_FOR)) recycling.add(replica.name);
+  else if (replica) recycling.delete(replica.name);
+}
+
 async function readOwned(
-  { owner, policy, target }: Pick<Context, "owner" | "policy" | "target">,
+  { history, owner, policy, target }: Pick<Context, "history" | "owner" | "policy" | "target">,
   source: string,
 ): Promise<Database | undefined> {
   const replica = await target.database(targetDatabaseOf(policy, source));
+  noteRecycling(history, replica);
   return replica && sourceDatabaseOf(replica, owner) === source ? replica : undefined;
 }
 
@@ -43,7 +58,7 @@ function wasDropped(ledger: Ledger, database: string): boolean {
 
 /** For after an outage: a dropped database has no version marker that could show a restore. Gives those that it marks. */
 export async function markRevivedDatabases(
-  context: Pick<Context, "ledger" | "owner" | "policy" | "target">,
+  context: Pick<Context, "history" | "ledger" | "owner" | "policy" | "target">,
 ): Promise<Name[]> {
   const { ledger } = context;
   const revived: Name[] = [];
@@ -90,6 +105,7 @@ export async function findDatabases(context: Context): Promise<void> {
     if (!replica || source === undefined) return;
     if (inScope(policy, databaseName(source)) && targetDatabaseOf(policy, source) === name) {
       databases.add(source);
+      noteRecycling(context.history, replica);
       if (wasDropped(ledger, source)) ledger.markDirty(databaseName(source), REVIVED);
       // The last applier may have died between writing a version marker and recording it.
       const [key, versionMarker] = [keyOf(databaseName(source)), numberIn(replica, VERSION_MARKER) ?? 0n];
@@ -109,7 +125,7 @@ export function markLostDatabases({ databases, ledger }: Pick<Context, "database
 }
 
 export async function findOwnedDatabase(
-  context: Pick<Context, "databases" | "owner" | "policy" | "target">,
+  context: Pick<Context, "databases" | "history" | "owner" | "policy" | "target">,
   source: string,
 ): Promise<Database | undefined> {
   const replica = await readOwned(context, source);
@@ -152,6 +168,9 @@ export async function putDatabase(context: Context, source: Database): Promise<v
   const wanted = markedWithStore(replicaDatabase(source, name, owner, held), context.config.store);
   await (held ? target.alterDatabase(wanted) : target.createDatabase(wanted));
   databases.add(sourceName);
+  const draft = context.history.of(databaseName(sourceName));
+  await recordDatabase(context, draft, wanted);
+  draft.note(draft.moment?.isEvent ? "created" : "resynced");
   ledger.versionMarkers.set(keyOf(databaseName(sourceName)), numberIn(wanted, VERSION_MARKER) ?? 0n);
   ledger.forget(databaseName(sourceName));
   noteStrayProperties(context, databaseName(sourceName), source);
@@ -166,7 +185,7 @@ export async function createDatabase(context: Context, source: Database): Promis
 
 /** The replica, unless the target has lost it or gone back in time. */
 export async function checkedDatabase(
-  context: Pick<Context, "databases" | "ledger" | "owner" | "policy" | "target">,
+  context: Pick<Context, "databases" | "history" | "ledger" | "owner" | "policy" | "target">,
   source: string,
 ): Promise<Database> {
   const held = await findOwnedDatabase(context, source);
@@ -179,14 +198,16 @@ export async function checkedDatabase(
   return held;
 }
 
-export async function alterDatabase(
-  context: Pick<Context, "databases" | "ledger" | "owner" | "policy" | "target">,
-  source: Database,
-): Promise<void> {
+export async function alterDatabase(context: Context, source: Database): Promise<void> {
   await refuseLoop(context, source);
   const held = await checkedDatabase(context, source.name.toLowerCase());
   const wanted = replicaDatabase(source, held.name, context.owner, held);
-  if (!isEquivalent(held, wanted)) await context.target.alterDatabase(wanted);
+  if (!isEquivalent(held, wanted)) {
+    const name = databaseName(source.name.toLowerCase());
+    await ensureBase(context, name, held);
+    await context.target.alterDatabase(wanted);
+    context.history.of(name).add({ kind: "database", object: textOf("Database", wanted) });
+  }
   noteStrayProperties(context, databaseName(source.name.toLowerCase()), source);
 }
 
@@ -195,6 +216,7 @@ export async function dropDatabase(context: Context, source: string): Promise<vo
   const held = await findOwnedDatabase(context, source);
   if (held) {
     databases.add(source);
+    await ensureBase(context, databaseName(source), held, true);
     const owned = await ownedTablesIn(context, source);
     const tables = owned.filter((name) => inScope(policy, name));
     brake.foresee(
@@ -203,8 +225,10 @@ export async function dropDatabase(context: Context, source: string): Promise<vo
     );
     for (const name of tables) await dropTable(context, name);
     for (const name of ownedFunctionsIn(held)) await target.dropFunction(held.name, name);
-    if (tables.length < owned.length)
+    if (tables.length < owned.length) {
+      context.history.gone(databaseName(source), null);
       return ledger.notes.set(keyOf(databaseName(source)), { kind: "skipped", reason: KEPT_FOR_TABLES });
+    }
     const stranger = (await target.tableNames(held.name))[0] ?? (await target.functions(held.name))[0]?.functionName;
     if (held.name === DEFAULT_DATABASE) {
       await target.alterDatabase({ ...held, parameters: withoutBookkeeping(held.parameters) });
@@ -213,8 +237,9 @@ export async function dropDatabase(context: Context, source: string): Promise<vo
         `The target's database ${held.name} holds ${stranger}, which the policy ${policy.name} did not make.`,
         "Move that to another database there, so that this one can be dropped.",
       );
-    } else await target.dropDatabase(held.name);
+    } else await dropEmptyDatabase(target, held);
   }
+  context.history.gone(databaseName(source), held ? context.history.dropping(databaseName(source)) : null);
   databases.delete(source);
   ledger.versionMarkers.delete(keyOf(databaseName(source)));
   for (const name of ledger.describedIn(source)) ledger.forget(name);

@@ -6,6 +6,7 @@ import { NeedsResync } from "../../../libs/model/failures.ts";
 import type { Table, TableName } from "../../../libs/model/objects.ts";
 import { messageOf } from "../../../libs/support/errors/errors.ts";
 import type { Work } from "../context.ts";
+import { ensureBase } from "../history/bases.ts";
 import { bringAttachments } from "./attachments.ts";
 import { putConstraints } from "./constraints.ts";
 import { claimName } from "./replicas.ts";
@@ -16,7 +17,7 @@ export async function bringSchemaFiles(
   name: TableName,
   attachments: Attachment[] | undefined,
 ): Promise<void> {
-  const reason = await bringAttachments(work, attachments);
+  const reason = await bringAttachments(work, name, attachments);
   work.ledger.setOmission(name, "schema", reason === undefined ? undefined : { kind: "incomplete", reason });
 }
 
@@ -38,6 +39,8 @@ export async function tryStatistics(
 export async function putDetails(work: Work, change: Change<"PutConstraints" | "PutStatistics">): Promise<void> {
   const replica = await claimName(work, change.name);
   if (replica === undefined) throw new NeedsResync("It is missing on the target.");
+  // Statistics are no part of the history, and each sweep brings the constraints again.
+  await ensureBase(work, change.name, replica, change.kind === "PutConstraints");
   if (change.kind === "PutConstraints") await putConstraints(work, change.name, change.constraints);
   else await tryStatistics(work, change.name, replica, change.statistics);
 }

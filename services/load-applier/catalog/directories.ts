@@ -29,7 +29,7 @@ export async function pairDirectories(
         `${partition ? `Its partition ${partition}` : "It"} is missing or misplaced on the target.`,
       );
     }
-    return { from: location, to, files, isPartial, spared, directory, held };
+    return { partition, from: location, to, files, isPartial, spared, directory, held };
   });
 }
 
@@ -49,7 +49,7 @@ export async function mirrorFiles(work: Work, { table, directories, eventId }: C
 
 /** Says in `skep status` what a sweep or a resync found wrong. Its first part replaces what was said before. */
 export function noteDirectories(
-  { ledger }: Pick<Work, "ledger">,
+  { history, ledger }: Pick<Work, "history" | "ledger">,
   name: TableName,
   { problems, absences, isFirst }: { problems: string[]; absences: Absence[]; isFirst: boolean },
 ): void {
@@ -63,6 +63,7 @@ export function noteDirectories(
   if (problem)
     ledger.noteIncomplete(name, more.length > 0 ? `${problem} There are ${more.length} more such faults.` : problem);
   else if (isFirst) ledger.notes.delete(keyOf(name));
+  if (problem || isFirst) history.of(name).add({ kind: "problem", text: problem ?? null });
 
   const [empty, ...others] = absences.filter(({ heldFiles }) => heldFiles === 0);
   const like = others.length > 0 ? `, like ${others.length} more` : "";

@@ -2,6 +2,7 @@ import type { Change } from "../../../libs/bus/messages/change.ts";
 import { resourceFilesOf, withResourcesAt } from "../../../libs/catalog/replicas/attachments.ts";
 import { OWNED_FUNCTION } from "../../../libs/catalog/replicas/bookkeeping.ts";
 import { ownedFunctionsIn, sameFunction } from "../../../libs/catalog/replicas/replica-details.ts";
+import { textOf } from "../../../libs/history/facts.ts";
 import { UncertainWrite } from "../../../libs/model/failures.ts";
 import { databaseName } from "../../../libs/model/names.ts";
 import type { Database } from "../../../libs/model/objects.ts";
@@ -36,22 +37,26 @@ export async function putFunctions(work: Work, held: Database, change: Change<"P
   for (const name of surplus) await target.dropFunction(held.name, name);
   if (surplus.length > 0 || names.length !== owned.length) await recordOwned(work, held, names);
 
+  const objects: string[] = [];
   for (const source of ours) {
     try {
       const files = resourceFilesOf(source, home);
       const problem = await bringAttachments(
         work,
+        databaseName(change.database),
         change.attachments?.filter(({ uri }) => files.includes(uri)),
       );
       const wanted = { ...withResourcesAt(source, home, (uri) => attachmentPlaceOf(work, uri)), dbName: held.name };
       const before = present.get(source.functionName);
       if (problem) problems.push(`The function ${source.functionName} is left out. ${problem}`);
       else if (!before || !sameFunction(before, wanted)) await target.putFunction(wanted);
+      if (!problem) objects.push(textOf("Function", wanted));
     } catch (error) {
       if (error instanceof UncertainWrite || work.signal.aborted) throw error;
       problems.push(`The function ${source.functionName} is left out. ${messageOf(error)}`);
     }
   }
+  work.history.of(databaseName(change.database)).add({ kind: "functions", objects });
   ledger.setOmission(
     databaseName(change.database),
     "functions",

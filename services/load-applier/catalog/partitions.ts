@@ -1,7 +1,9 @@
 import type { Change, PartitionImage } from "../../../libs/bus/messages/change.ts";
 import { withSchemaFilesAt } from "../../../libs/catalog/replicas/attachments.ts";
+import { partitionDifferences } from "../../../libs/catalog/replicas/definitions.ts";
 import { differs, isExternalReplica, replicaPartition } from "../../../libs/catalog/replicas/replica-tables.ts";
 import { targetFormatOf } from "../../../libs/formats/target.ts";
+import { textOf } from "../../../libs/history/facts.ts";
 import { nameOf } from "../../../libs/model/names.ts";
 import type { Partition, Table } from "../../../libs/model/objects.ts";
 import type { Pairing } from "../../../libs/model/pairings.ts";
@@ -17,13 +19,12 @@ import {
 } from "../../../libs/replica/tables.ts";
 import { chunksOf, mapConcurrently } from "../../../libs/support/async/concurrency.ts";
 import { joinUri, pathBelow } from "../../../libs/support/uri.ts";
-import { bytesIn, moveDirectory, removeDirectories } from "../../../libs/transfer/directories.ts";
+import { bytesIn, removeDirectories } from "../../../libs/transfer/directories.ts";
 import { DIRECTORIES_AT_ONCE } from "../../../libs/transfer/publish.ts";
 import { wasPurged } from "../../../libs/transfer/purge.ts";
 import { rootFor } from "../../../libs/transfer/roots.ts";
 import type { Work } from "../context.ts";
 import { attachmentPlaceOf } from "./attachments.ts";
-import { tryStatistics } from "./details.ts";
 import { createAtLocations } from "./file-locations.ts";
 import { inOrder, isDataFirst } from "./order.ts";
 import { replicaFor } from "./replicas.ts";
@@ -31,11 +32,12 @@ import { replicaFor } from "./replicas.ts";
 export function pairingsOf(source: Table, place: Place, images: PartitionImage[]): Pairing[] {
   return images.flatMap(({ partition, files }) => {
     const from = partition.sd?.location;
-    return files && from ? [{ from, to: place.directoryOf(partitionNameIn(source, partition), from), files }] : [];
+    const name = partitionNameIn(source, partition);
+    return files && from ? [{ partition: name, from, to: place.directoryOf(name, from), files }] : [];
   });
 }
 
-function wantedFor(
+export function wantedFor(
   work: Pick<Work, "config" | "origins" | "policy">,
   { source, name, place, table }: Replica,
   partition: Partition,
@@ -70,13 +72,27 @@ async function plan(
   }));
 }
 
+function recordPartitions({ history }: Pick<Work, "history">, { source }: Replica, planned: Planned[]): void {
+  const draft = history.of(nameOf(source));
+  for (const { wanted, held, hasFiles } of planned) {
+    if (!hasFiles && (!held || locationOf(held) !== locationOf(wanted))) continue;
+    // Hive alters a partition several times for each insert, only for its statistics.
+    if (held && draft.kind === "change" && partitionDifferences(wanted, held).length === 0) continue;
+    const partition = partitionNameIn(source, wanted);
+    draft.note(held ? "altered" : "partitions added", { partitions: [partition] });
+    if (history.log) draft.add({ kind: "partition", partition, object: textOf("Partition", wanted) });
+  }
+}
+
 /** Data before metadata: without its files, a partition is neither added nor pointed elsewhere. */
 async function write(
-  work: Pick<Work, "policy" | "storage" | "target">,
-  { name }: Replica,
+  work: Pick<Work, "history" | "policy" | "storage" | "target">,
+  replica: Replica,
   planned: Planned[],
 ): Promise<void> {
   const { target } = work;
+  const { name } = replica;
+  recordPartitions(work, replica, planned);
   const added = planned.filter(({ held, hasFiles }) => !held && hasFiles);
   const altered = planned.filter(
     ({ wanted, held, hasFiles }) =>
@@ -100,7 +116,7 @@ async function write(
 
 /** For partitions whose files are in place. A table that `isNew` has none of them. */
 export async function writePartitions(
-  work: Pick<Work, "config" | "origins" | "policy" | "storage" | "target">,
+  work: Pick<Work, "config" | "history" | "origins" | "policy" | "storage" | "target">,
   replica: Replica,
   images: PartitionImage[],
   eventId: bigint,
@@ -117,7 +133,7 @@ export async function putPartitions(
   const { place } = replica;
   const planned = await plan(work, replica, partitions, eventId);
   const format = targetFormatOf(table);
-  if (place) await format.preparePartitions?.(work, place, planned);
+  if (place) await format.preparePartitions?.(work, nameOf(table), place, planned);
   const fresh = new Set(
     planned.flatMap(({ held, wanted }) => (!held && isDataFirst(work, table) && locationOf(wanted)) || []),
   );
@@ -166,10 +182,14 @@ export async function dropHeldPartitions(work: Work, replica: Replica, all: stri
         chunks.flatMap(({ directories }) => directories),
       )
     : 0;
-  await work.brake.resizing(nameOf(replica.source), { before, after: 0 }, async () => {
+  const name = nameOf(replica.source);
+  const draft = work.history.of(name);
+  await work.brake.resizing(name, { before, after: 0 }, async () => {
     for (const { names, directories } of chunks) {
       await work.target.dropPartitions(replica.name, names);
-      if (replica.place) await removeDirectories(work, replica.place.root, directories);
+      if (replica.place) await removeDirectories(work, name, replica.place.root, directories);
+      draft.note("partitions dropped", { partitions: names });
+      for (const partition of names) draft.add({ kind: "dropped", partition });
     }
   });
 }
@@ -177,36 +197,4 @@ export async function dropHeldPartitions(work: Work, replica: Replica, all: stri
 export async function dropPartitions(work: Work, change: Change<"DropPartitions">): Promise<void> {
   const replica = await replicaFor(work, change.table, change.eventId);
   await dropHeldPartitions(work, replica, change.partitionNames, purgesOnDrop(change.table) && !work.isCatchingUp);
-}
-
-export async function renamePartition(work: Work, change: Change<"RenamePartition">): Promise<void> {
-  const { table, before, image, eventId } = change;
-  const replica = await replicaFor(work, table, eventId);
-  const { name, place } = replica;
-  const oldName = partitionNameIn(table, before);
-  const old = (await heldPartitions(work, replica, [oldName])).get(oldName);
-  const wanted = wantedFor(work, replica, image.partition, eventId);
-  const [from, to] = [old && locationOf(old), locationOf(wanted)];
-
-  const format = targetFormatOf(table);
-  if (format.renamePartition) return format.renamePartition(work, replica, old, wanted);
-  // The server's own rename would choose the place. A table that is catching up may be ahead of this event, and
-  // then the directories are no longer those that the source moved.
-  if (place) {
-    const { root } = place;
-    if (from && to && from !== to && !work.isCatchingUp)
-      await moveDirectory(work, { root, uri: from }, { root, uri: to });
-    await format.bringFiles?.(work, { table, place, asOf: eventId, pairings: pairingsOf(table, place, [image]) });
-  }
-  const hasFiles = image.files !== null || place === undefined || (old !== undefined && !work.isCatchingUp);
-  await writePartitions(work, replica, [{ ...image, files: hasFiles ? [] : null }], eventId);
-  if (old === undefined) return;
-  const columns = (
-    await work.target.columnStatistics(name, [oldName], table.sd?.cols?.map((column) => column.name) ?? [])
-  ).get(oldName);
-  if (columns)
-    await tryStatistics(work, nameOf(table), replica.table, [
-      { partition: partitionNameIn(table, image.partition), columns },
-    ]);
-  await work.target.dropPartitions(name, [oldName]);
 }

@@ -1,5 +1,6 @@
 import type { Change } from "../../../libs/bus/messages/change.ts";
 import { isReplicaOf } from "../../../libs/catalog/replicas/replica-tables.ts";
+import { recordTable } from "../../../libs/formats/record-replica.ts";
 import { placeOf, targetFormatOf } from "../../../libs/formats/target.ts";
 import { NeedsResync } from "../../../libs/model/failures.ts";
 import { keyOf, nameOf } from "../../../libs/model/names.ts";
@@ -8,6 +9,7 @@ import { isExternal, wasConverted } from "../../../libs/model/tables.ts";
 import { targetNameOf } from "../../../libs/replica/placement.ts";
 import { normalizeUri } from "../../../libs/support/uri.ts";
 import type { Work } from "../context.ts";
+import { ensureBase } from "../history/bases.ts";
 import { claimName, findOwned, replicaFor } from "./replicas.ts";
 import { dropReplica, putTable } from "./tables.ts";
 
@@ -30,6 +32,7 @@ async function carryOver(work: Work, held: Table, { before, table }: Change<"Ren
   replays.renameTable(from, to);
   ledger.rename(from, to);
   work.brake.rename(from, to);
+  work.history.gone(from, { action: "renamed away", partitions: [], partitionCount: 0, detail: keyOf(to) });
 }
 
 export async function renameTable(work: Work, change: Change<"RenameTable">): Promise<void> {
@@ -37,8 +40,13 @@ export async function renameTable(work: Work, change: Change<"RenameTable">): Pr
   const old = await replicaFor(work, before, eventId);
   if (wasConverted(before, table)) throw new NeedsResync("It was converted as it was renamed.");
   await carryOver(work, old.table, change);
-  const renamed = await replicaFor(work, table, eventId);
-  await putTable(work, table, renamed.place, eventId, renamed.table);
+  const held = await claimName(work, nameOf(table));
+  if (held === undefined) throw new NeedsResync("It is missing on the target.");
+  const renamed = await putTable(work, table, await placeOf(work, table, held), eventId, held);
+  // So that each name's history stands by itself.
+  const draft = work.history.of(nameOf(table));
+  await recordTable(work, draft, renamed);
+  draft.note("renamed", { detail: keyOf(nameOf(before)) });
   // The source moves a directory before it logs the rename.
   if (work.ledger.omissions.get(keyOf(nameOf(table)))?.directories) {
     throw new NeedsResync("One of its directories was missing before it was renamed.");
@@ -51,5 +59,7 @@ export async function renameIfUnchanged(work: Work, change: Change<"RenameTable"
   const held = await findOwned(work, nameOf(before));
   if (held === undefined || !isReplicaOf(held, before) || wasConverted(before, table)) return;
   const expected = (await placeOf(work, before, held))?.directoryOf("", before.sd?.location);
-  if (expected === (held.sd?.location && normalizeUri(held.sd.location))) await carryOver(work, held, change);
+  if (expected !== (held.sd?.location && normalizeUri(held.sd.location))) return;
+  await ensureBase(work, nameOf(before), held, true);
+  await carryOver(work, held, change);
 }

@@ -7,6 +7,7 @@ import type { Table, TableName } from "../../../libs/model/objects.ts";
 import { targetNameOf } from "../../../libs/replica/placement.ts";
 import type { Replica } from "../../../libs/replica/tables.ts";
 import type { Context } from "../context.ts";
+import { ensureBase } from "../history/bases.ts";
 
 /** The policy's own table for that source name. Undefined if there is none, or the table there is another's. */
 export async function findOwned(
@@ -36,10 +37,16 @@ export async function claimName(
 }
 
 /** The table that an event changes. In a stream without gaps it is there, and not ahead of the event. */
-export async function replicaFor(context: Context, source: Table, eventId: bigint): Promise<Replica> {
+export async function replicaFor(
+  context: Context,
+  source: Table,
+  eventId: bigint,
+  checksBase = false,
+): Promise<Replica> {
   const table = await claimName(context, nameOf(source));
   if (table === undefined) throw new NeedsResync("It is missing on the target.");
   if (!isOfSameKind(table, source)) throw new NeedsResync("The target has it as another kind of table.");
   if ((numberIn(table, LAST_ID) ?? 0n) > eventId) throw new NeedsResync("The target's copy is ahead of its watermark.");
+  await ensureBase(context, nameOf(source), table, checksBase);
   return { source, name: nameOf(table), table, place: await placeOf(context, source, table) };
 }

@@ -58,7 +58,7 @@ export async function applySweep(work: Work, change: Change<"Sweep">): Promise<v
   const { ledger, permissions } = work;
   const { table, round, eventId } = change;
   const name = nameOf(table);
-  const replica = await replicaFor(work, table, eventId);
+  const replica = await replicaFor(work, table, eventId, true);
   const { place } = replica;
   const pairings = await pairDirectories(work, replica, change.directories);
   await checkDefinitions(work, replica, change, pairings);

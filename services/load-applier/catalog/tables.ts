@@ -1,9 +1,11 @@
 import type { Change } from "../../../libs/bus/messages/change.ts";
 import { withSchemaFilesAt } from "../../../libs/catalog/replicas/attachments.ts";
+import { tableDifferences } from "../../../libs/catalog/replicas/definitions.ts";
 import { describeStrayProperties } from "../../../libs/catalog/replicas/properties.ts";
 import { isExternalReplica, replicaTable } from "../../../libs/catalog/replicas/replica-tables.ts";
 import { formatOfReplica, mapDefinition } from "../../../libs/formats/formats.ts";
 import { placeOf, targetFormatOf } from "../../../libs/formats/target.ts";
+import { textOf } from "../../../libs/history/facts.ts";
 import { NeedsResync } from "../../../libs/model/failures.ts";
 import { bytesOf } from "../../../libs/model/manifest.ts";
 import type { Name } from "../../../libs/model/names.ts";
@@ -18,6 +20,7 @@ import { normalizeUri, pathBelow } from "../../../libs/support/uri.ts";
 import { bytesIn, removeDirectories } from "../../../libs/transfer/directories.ts";
 import { wasPurged } from "../../../libs/transfer/purge.ts";
 import type { Context, Work } from "../context.ts";
+import { ensureBase } from "../history/bases.ts";
 import { attachmentPlaceOf } from "./attachments.ts";
 import { createAtLocations } from "./file-locations.ts";
 import { inOrder, isDataFirst } from "./order.ts";
@@ -62,6 +65,11 @@ export async function putTable(
       alter: () => alterReplica(context, wanted, wanted),
     });
   }
+  const draft = context.history.of(nameOf(source));
+  // Hive alters a table several times for each insert, only for its statistics.
+  const isAltered = held !== undefined && tableDifferences(wanted, held).length > 0;
+  if (isAltered) draft.note("altered");
+  if (isAltered || draft.kind === "base") draft.add({ kind: "table", object: textOf("Table", wanted) });
   noteStrayProperties(context, nameOf(source), source);
   if (!held) {
     context.brake.create(nameOf(source), 0);
@@ -92,6 +100,7 @@ async function mirrorOwnFiles(
 export async function createTable(work: Work, change: Change<"CreateTable">): Promise<void> {
   const { table, files, eventId } = change;
   if (await claimName(work, nameOf(table))) throw new NeedsResync("The target still has a table of that name.");
+  work.history.of(nameOf(table)).note("created");
   const place = await placeOf(work, table, undefined);
   const format = targetFormatOf(table);
   if (place) await format.prepareTable?.(work, nameOf(table), place);
@@ -121,16 +130,24 @@ export async function alterTable(work: Work, change: Change<"AlterTable">): Prom
  * at this very point in the stream. `name` is the source's.
  */
 export async function dropReplica(context: Context, name: TableName, held: Table, purge: boolean): Promise<void> {
-  const { brake, claims, namesakes, policy } = context;
+  const { brake, claims, history, namesakes, policy } = context;
   const { hasData, hasWriteIds } = formatOfReplica(held);
   const location = hasData && (purge || !isExternalReplica(held)) ? held.sd?.location : undefined;
   brake.discover(name);
+  await ensureBase(context, name, held, true);
   // One that was found on the target, and not made there, has not been measured.
   if (location && policy.brake && brake.bytesOf(name) === 0) brake.correct(name, await bytesIn(context, [location]));
   await brake.dropping(name, Boolean(location), async () => {
     // Only the server can forget the write ids, and it does so only along with the data.
+    // So there the files go first.
+    const removeFiles = async (): Promise<void> =>
+      location
+        ? removeDirectories(context, name, rootOf(context, held, location), [normalizeUri(location)])
+        : undefined;
+    if (hasWriteIds && history.log) await removeFiles();
     await namesakes.dropTable(nameOf(held), hasWriteIds);
-    if (location) await removeDirectories(context, rootOf(context, held, location), [location]);
+    await removeFiles();
+    history.of(name).note("replaced");
     if (isExternalReplica(held) && held.sd?.location) await claims.release(normalizeUri(held.sd.location));
   });
 }
@@ -147,11 +164,19 @@ async function isPurged(
   );
 }
 
-/** Leaves the name without a replica. `dropped` is the source's table, if this follows its drop. */
-export async function dropTable(context: Context, name: TableName, dropped?: Table): Promise<void> {
+/** Leaves the name without a replica. `dropped` is the source's table, if this follows its drop. `skipped` says why, if the source still has it. */
+export async function dropTable(
+  context: Context,
+  name: TableName,
+  dropped?: Table,
+  skipped?: string | null,
+): Promise<void> {
+  const { history } = context;
   const held = await findOwned(context, name);
   await context.replays.leaveTable(name);
   if (held) await dropReplica(context, name, held, await isPurged(context, dropped, held));
+  const leftOut = skipped ? { action: "skipped" as const, partitions: [], partitionCount: 0, detail: skipped } : null;
+  history.gone(name, held ? history.dropping(name) : leftOut);
   context.brake.forget(name);
   context.ledger.forget(name);
 }
@@ -163,7 +188,8 @@ export async function leaveBehind(context: Context, name: TableName): Promise<vo
   context.brake.forget(name);
   const behind = context.ledger.omissions.get(keyOf(name))?.changes;
   context.ledger.forget(name);
-  if (!held) return;
+  if (!held) return context.history.gone(name, null);
+  context.history.left(name);
   context.ledger.notes.set(keyOf(name), { kind: "skipped", reason: describeKept(name) });
   context.ledger.setOmission(name, "changes", behind);
 }

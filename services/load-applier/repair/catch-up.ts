@@ -3,6 +3,7 @@ import { keyOf } from "../../../libs/model/names.ts";
 import type { TableName } from "../../../libs/model/objects.ts";
 import { applyToTable, type Deferrable, isDue } from "../apply-change.ts";
 import type { Work } from "../context.ts";
+import { momentOf } from "../history/bases.ts";
 import type { Batches, Reference } from "../stream/batches.ts";
 import type { Waits } from "../stream/waits.ts";
 import { writesTo } from "../transactions/end.ts";
@@ -48,7 +49,8 @@ export async function catchUp(
       // In the same step as finding nothing deferred, so that no event falls between the two.
       if (next === undefined) return ledger.markClean(name);
       waits.cameTo(name, next.change.eventId);
-      if (isDue(ledger, next.change, name)) await applyToTable(work, next.change, name);
+      if (isDue(ledger, next.change, name))
+        await applyToTable({ ...work, moment: momentOf(work.clock, next.change) }, next.change, name);
       for (const write of ahead.shift()?.writes ?? []) prefetches.discard(write);
     }
   } finally {

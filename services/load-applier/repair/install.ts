@@ -2,6 +2,7 @@ import type { Change } from "../../../libs/bus/messages/change.ts";
 import { MetastoreError } from "../../../libs/catalog/metastore.ts";
 import { isReplicaOf } from "../../../libs/catalog/replicas/replica-tables.ts";
 import { formatOf } from "../../../libs/formats/formats.ts";
+import { recordTable } from "../../../libs/formats/record-replica.ts";
 import { placeOf, targetFormatOf } from "../../../libs/formats/target.ts";
 import { UnreadableFile } from "../../../libs/model/failures.ts";
 import { keyOf, nameOf } from "../../../libs/model/names.ts";
@@ -25,6 +26,7 @@ import { dropHeldPartitions, pairingsOf, writePartitions } from "../catalog/part
 import { claimName } from "../catalog/replicas.ts";
 import { dropReplica, putTable } from "../catalog/tables.ts";
 import type { Work } from "../context.ts";
+import { ensureBase } from "../history/bases.ts";
 import { recheckOf } from "./recheck.ts";
 
 /** So that the copiers have the next part's tasks while one part's last are ending. */
@@ -89,6 +91,8 @@ async function writeCatalog(
     const images = partitions.map((image) =>
       leftOut.has(image.partition.sd?.location ?? "") ? { ...image, files: null } : image,
     );
+    // The target keeps what it has of such a partition.
+    if (!isNew && images.some(({ files }) => files === null)) work.history.of(nameOf(source)).isPartial = true;
     await writePartitions(work, replica, images, eventId, isNew);
     await tryStatistics(
       work,
@@ -106,6 +110,7 @@ async function clearWay(work: Work, head: Part): Promise<Table | undefined> {
   const name = nameOf(source);
   let held = await claimName(work, name);
   if (held) work.brake.discover(name);
+  if (held) await ensureBase(work, name, held, true);
   if (held && !isReplicaOf(held, source)) {
     await dropReplica(work, name, held, false);
     held = undefined;
@@ -121,6 +126,8 @@ async function installOver(work: Work, resync: Resync, held: Table | undefined, 
   const { ledger } = work;
   const { table: source, eventId } = resync.head;
   const name = nameOf(source);
+  const draft = work.history.of(name).beginBase();
+  draft.note("resynced", { detail: ledger.dirty.get(keyOf(name))?.reason });
   const place = await placeOf(work, source, held);
   const plan = await targetFormatOf(source).planResync?.(work, resync.head, held, !isSuspect);
   const intactThrough = plan?.intactThrough ?? 0n;
@@ -166,6 +173,8 @@ async function installOver(work: Work, resync: Resync, held: Table | undefined, 
   if (held) work.brake.correct(name, bytes);
   else work.brake.growTo(name, bytes);
 
+  const installed = draft.isPartial && work.history.log ? await claimName(work, name) : undefined;
+  if (installed) await recordTable(work, draft, installed);
   await checkDirectories(work, resync, place, held !== undefined, unreadable);
 }
 

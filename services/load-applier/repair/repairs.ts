@@ -14,6 +14,7 @@ import { type Deferrable, keepsWrites } from "../apply-change.ts";
 import { inFlight, markFailed, withRetries } from "../attempt.ts";
 import { dropTable, leaveBehind } from "../catalog/tables.ts";
 import type { Context, Work } from "../context.ts";
+import { momentOf } from "../history/bases.ts";
 import type { Batches, Reference } from "../stream/batches.ts";
 import type { Waits } from "../stream/waits.ts";
 import { catchUp, type Deferred } from "./catch-up.ts";
@@ -116,7 +117,7 @@ export class Repairs implements DirtyListener {
       const { context } = this.parts;
       const isBootstrap = context.ledger.dirty.get(keyOf(name))?.reason.startsWith(BOOTSTRAP_REASON);
       const urgency = isBootstrap ? "bootstrap" : "repair";
-      const work: Work = { ...context, signal: running.signal, isCatchingUp: true, urgency };
+      const work: Work = { ...context, signal: running.signal, isCatchingUp: true, urgency, moment: undefined };
       this.enqueue(name, () => this.repair(work, name, repair).finally(() => running.abort()));
     }
   }
@@ -176,10 +177,12 @@ export class Repairs implements DirtyListener {
       return this.parts.batches.read(reference, signal);
     };
     const last = (await read(repair.parts.at(-1))) as Change<"TableSnapshot" | "EmptySnapshot">;
+    const draft = work.history.of(name);
+    draft.moment = momentOf(work.clock, last);
     if (last.kind === "EmptySnapshot" && (last.isOutOfScope || !inScope(work.policy, name))) {
       await withRetries(work, () => leaveBehind(work, name));
     } else if (last.kind === "EmptySnapshot") {
-      await withRetries(work, () => dropTable(work, name));
+      await withRetries(work, () => dropTable(work, name, undefined, last.skipped));
       signal.throwIfAborted();
       if (last.skipped !== null) ledger.notes.set(key, { kind: "skipped", reason: last.skipped });
     } else {

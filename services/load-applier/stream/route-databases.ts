@@ -18,6 +18,7 @@ import {
   putDatabase,
 } from "../catalog/databases.ts";
 import { ownedFunctionsIn, putFunctions } from "../catalog/functions.ts";
+import { ensureBase } from "../history/bases.ts";
 import { removalsIn } from "./removals.ts";
 import { interrupt, type Turn } from "./route-tables.ts";
 
@@ -88,11 +89,14 @@ export async function routeFunctions(turn: Turn, change: Change<"PutFunctions">)
   if (dirty) return change.isEvent ? ledger.markDirty(name, dirty.reason, { heirOf: [name] }) : undefined;
   const held = await findOwnedDatabase(turn, change.database);
   // Most databases have none, and each sweep asks.
-  if (held && change.functions.length + ownedFunctionsIn(held).length === 0)
+  const isRecorded = turn.history.log === undefined || ledger.recorded.has(keyOf(name));
+  if (held && isRecorded && change.functions.length + ownedFunctionsIn(held).length === 0)
     return ledger.setOmission(name, "functions", undefined);
-  await applyOrMarkDirty(turn, { names: [name], keepsWrites: false }, ledger.markOf(name), async () =>
-    putFunctions(turn, await checkedDatabase(turn, change.database), change),
-  );
+  await applyOrMarkDirty(turn, { names: [name], keepsWrites: false }, ledger.markOf(name), async () => {
+    const replica = await checkedDatabase(turn, change.database);
+    await ensureBase(turn, name, replica, true);
+    await putFunctions(turn, replica, change);
+  });
 }
 
 async function install(turn: Turn, name: Name, change: Change<"DatabaseSnapshot" | "EmptySnapshot">): Promise<void> {

@@ -7,6 +7,7 @@ import { type Claim, Lanes } from "../../../libs/support/async/lanes.ts";
 import { type Cancellation, cancellation, pause } from "../../../libs/support/async/signals.ts";
 import { isDue, tableOf } from "../apply-change.ts";
 import type { Context, Work } from "../context.ts";
+import { momentOf } from "../history/bases.ts";
 import type { Repairs } from "../repair/repairs.ts";
 import { type Batches, type Reference, weightOf } from "./batches.ts";
 import { claimsOf, nameClaims } from "./claims.ts";
@@ -118,7 +119,8 @@ export class Scheduler {
       if (change.kind === "Marker") return waits.reach(change);
       if (change.kind === "SweepNames") return checkSweptNames(work, change, this.lanes);
       await context.origins.learn(change);
-      await route({ ...work, urgency: change.kind === "Sweep" ? "repair" : "live", repairs, refer }, change);
+      const moment = momentOf(context.clock, change, queued.pending.dump.type !== "INCREMENTAL");
+      await route({ ...work, urgency: change.kind === "Sweep" ? "repair" : "live", moment, repairs, refer }, change);
     }).finally(() => {
       for (const write of writes) prefetches.discard(write);
     });
@@ -144,7 +146,7 @@ export class Scheduler {
       const running = cancellation(halt);
       this.running.add(running);
       try {
-        await apply({ ...context, signal: running.signal, isCatchingUp: false, urgency: "live" });
+        await apply({ ...context, signal: running.signal, isCatchingUp: false, urgency: "live", moment: undefined });
       } finally {
         running.abort();
         this.running.delete(running);

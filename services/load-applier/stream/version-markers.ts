@@ -69,7 +69,7 @@ export class VersionMarkers {
   }
 
   private async write(database: string, eventId: bigint | undefined): Promise<void> {
-    const { clock, config, databases, ledger, target } = this.context;
+    const { clock, config, databases, history, ledger, target } = this.context;
     const name = databaseName(database);
     const written = ledger.unconfirmed
       .entries()
@@ -92,7 +92,10 @@ export class VersionMarkers {
         ledger.versionMarkers.set(keyOf(name), versionMarker);
       }
       if (held) ledger.setOmission(name, "stamp", undefined);
-      for (const [key, entry] of written) if (ledger.unconfirmed.get(key) === entry) ledger.unconfirmed.delete(key);
+      // If the applier dies before the history has a change, this is what brings the resync that gives it a new base.
+      for (const [key, entry] of written)
+        if (ledger.unconfirmed.get(key) === entry && history.log?.isDurable(key) !== false)
+          ledger.unconfirmed.delete(key);
     } catch (error) {
       if (error instanceof MetastoreError) {
         const reason = `Its repl.last.id could not be written, and Skep keeps trying. ${error.message}`;

@@ -45,8 +45,9 @@ async function dropOwned(
     const isExternal = isRemovable && isExternalReplica(table);
     const paths = isExternal ? (await externalDirectoriesOf(context, table)).filter(isRemovable) : [];
     await lease.confirm();
-    await dropTable(context, { database: source, table: nameOf(table).table });
-    for (const path of paths) await removeDirectories(context, base, [joinUri(base, path)]);
+    const onSource = { database: source, table: nameOf(table).table };
+    await dropTable(context, onSource);
+    for (const path of paths) await removeDirectories(context, onSource, base, [joinUri(base, path)]);
   }
   await dropDatabase(context, source).catch((error: unknown) => {
     // It holds something of another's, so it stays, and the bootstrap fills it again.
@@ -76,7 +77,9 @@ export async function tearDown(
     : await findRemovable(leaseHolder, (table) => doomed.some((database) => isDoomedIn(leaseHolder, database, table)));
   const unbraked = { ...leaseHolder, policy: { ...policy, brake: null } };
   for (const database of doomed) {
-    await dropOwned(await openContext(unbraked, ledger, database.identity), database, isRemovable);
+    const context = await openContext(unbraked, ledger, database.identity);
+    await dropOwned(context, database, isRemovable);
+    await context.history.log?.flush();
   }
   await ledger.journal.flush();
 }

@@ -2,6 +2,7 @@ import type { Change, TableWrite } from "../../../libs/bus/messages/change.ts";
 import type { WriteRecord } from "../../../libs/catalog/transactions.ts";
 import { targetFormatOfReplica } from "../../../libs/formats/target.ts";
 import { CopyFailed, FileVanished, NeedsResync } from "../../../libs/model/failures.ts";
+import { least } from "../../../libs/model/ids.ts";
 import { firstSegmentOf } from "../../../libs/model/manifest.ts";
 import { keyOf, sameName } from "../../../libs/model/names.ts";
 import type { TableName } from "../../../libs/model/objects.ts";
@@ -15,6 +16,7 @@ import { CODES, failureIn } from "../../../libs/support/errors/codes.ts";
 import { inFlight, markFailed } from "../attempt.ts";
 import { claimName } from "../catalog/replicas.ts";
 import type { Work } from "../context.ts";
+import { ensureBase } from "../history/bases.ts";
 
 export type Ending = Change<"CommitTransaction" | "AbortTransaction">;
 
@@ -63,6 +65,7 @@ async function deliver(
   const held = await work.recentTables.get(name, () => claimName(work, name));
   const format = held?.sd?.location ? targetFormatOfReplica(held) : undefined;
   if (!held || !format?.publishWrite) throw new NeedsResync("It is missing on the target.");
+  await ensureBase(work, name, held);
   const records = await format.publishWrite(work, { write, held, replay: replays.idOf(scope, transaction), spans });
   return { write, scope, records };
 }
@@ -151,6 +154,7 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
     // The commit makes their write ids valid without their files.
     if (failed.size > 0) await ledger.journal.flush();
     const delivered = outcomes.flatMap((outcome) => outcome ?? []);
+    const ending = replays.writesOf(transaction);
     for (const scope of scopesToEnd(work, transaction, names)) {
       const own = delivered.filter((one) => one.scope === scope);
       try {
@@ -165,6 +169,12 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
         );
         await replays.abort(scope, transaction).catch(() => undefined);
       }
+    }
+    for (const { table, writeId } of ending) {
+      const name = names.find((one) => keyOf(one) === table);
+      if (!name || !ledger.recorded.has(table)) continue;
+      const open = replays.writesTo(name).map(({ write }) => write.writeId - 1n);
+      work.history.of(name).add({ kind: "settled", writeId: least(open[0] ?? writeId, ...open) });
     }
     for (const name of names) if (!failed.has(keyOf(name))) ledger.raiseMark(name, eventId);
   });

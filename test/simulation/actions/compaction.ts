@@ -76,6 +76,7 @@ async function compact(
   );
   await timeline.sleep(random.pick([1, 50]));
   if (isGone()) return;
+  world.hasCompactedOnTarget ||= side === "target";
   await hive.commitCompaction(id, isMajor ? "major" : "minor");
   world.say(side, `compacted ${text(nameOf(table))} ${place.key} into ${output}`);
 
@@ -108,6 +109,7 @@ export const COMPACTION_ACTIONS = {
     const output = `base_${padded(last.highest)}_v${padded(id)}`;
     const renumbered = lines.map((line) => `${rowIn(line)}@${world.model.fresh("")}\n`).join("");
     await world.storage.write(`${place.location}/${output}/000000_0`, Buffer.from(renumbered));
+    world.hasCompactedOnTarget ||= side === "target";
     await hive.commitCompaction(id, "rebalance");
     for (const { name } of settled.filter(({ highest }) => highest <= last.highest))
       await world.storage.remove(`${place.location}/${name}`);

@@ -142,6 +142,7 @@ export const FAULT_ACTIONS = {
     if ([...world.processes].some(mayFreeze)) return undefined;
     const before = world.exclude;
     world.exclude = random.pick(["x", "b", "nothing"]);
+    world.everExcluded.add(world.exclude);
     if (world.exclude !== before) await noteLeftBehind(world);
     for (const process of world.processes) {
       if (process.service !== "dump-writer" && process.service !== "applier") continue;

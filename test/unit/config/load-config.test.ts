@@ -80,6 +80,7 @@ describe("a valid config", () => {
           verification: null,
           adopt: false,
           sweepEveryMs: 300_000,
+          history: { windowMs: 86_400_000, maxBytes: null },
           maxLoadTasks: 10_000,
           openTxnTimeoutMs: 3_600_000,
           abortOpenTxns: false,

@@ -1,0 +1,17 @@
+import type { Table } from "../model/objects.ts";
+import { acidRestore } from "./acid/restore.ts";
+import { directoryRestore } from "./directory/restore.ts";
+import { formatOfReplica } from "./formats.ts";
+import type { RestoreFormat } from "./restore-format.ts";
+import type { FormatName } from "./table-format.ts";
+
+/** A view has no files to find. */
+const RESTORES: Record<FormatName, RestoreFormat | undefined> = {
+  directory: directoryRestore,
+  acid: acidRestore,
+  view: undefined,
+};
+
+export function restoreFormatOf(replica: Table): RestoreFormat | undefined {
+  return RESTORES[formatOfReplica(replica).name];
+}

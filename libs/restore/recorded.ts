@@ -1,0 +1,88 @@
+import type { Metastore } from "../catalog/metastore.ts";
+import { isReplicaOfSame } from "../catalog/replicas/replica-tables.ts";
+import { restoreFormatOf } from "../formats/restore.ts";
+import type { Found } from "../formats/restore-format.ts";
+import type { Fact, Listing } from "../history/entries.ts";
+import { objectOf } from "../history/facts.ts";
+import { Finder } from "../history/finder.ts";
+import type { View } from "../history/reader.ts";
+import { Standing } from "../history/standing.ts";
+import type { Table } from "../model/objects.ts";
+import type { Storage } from "../storage/storage.ts";
+import { SkepError } from "../support/errors/errors.ts";
+import type { Cut } from "./choose.ts";
+
+/** The history, and the target that it is of. */
+export interface Archive {
+  view: View;
+  finder: Finder;
+  storage: Storage;
+  target: Metastore;
+}
+
+export async function openArchive(
+  view: View,
+  { storage, target }: Pick<Archive, "storage" | "target">,
+): Promise<Archive> {
+  return { view, storage, target, finder: new Finder(storage, view.places, await view.aboutPlaces()) };
+}
+
+export async function standingAt(view: View, { timeline, point }: Cut): Promise<Standing> {
+  const standing = new Standing();
+  for await (const entry of view.entriesOf(timeline.name)) {
+    if (entry.order > point.order) break;
+    standing.take(entry);
+  }
+  if (standing.step?.order === point.order && standing.facts) return standing;
+  throw new SkepError(`That moment of ${timeline.name} has just expired.`, "Give a later time.");
+}
+
+async function* factsAfter(view: View, { timeline, point }: Cut): AsyncIterable<Fact[]> {
+  let parts: Fact[][] = [];
+  for await (const entry of view.entriesOf(timeline.name)) {
+    if (entry.order <= point.order || entry.kind === "level") continue;
+    if (entry.kind === "part") parts.push(entry.facts);
+    else if (entry.kind !== "change") return;
+    else {
+      yield [...parts.slice(parts.length - entry.parts).flat(), ...entry.facts];
+      parts = [];
+    }
+  }
+}
+
+/** If a resync has made the replica that of another table: where that began. */
+async function findSuccessor(view: View, { timeline, point }: Cut, replica: Table): Promise<string | undefined> {
+  for await (const entry of view.entriesOf(timeline.name)) {
+    if (entry.order <= point.order) continue;
+    if (entry.kind === "gone") return undefined;
+    const table = "facts" in entry ? entry.facts.find(({ kind }) => kind === "table") : undefined;
+    if (table?.kind === "table" && !isReplicaOfSame(objectOf("Table", table.object), replica)) return entry.order;
+  }
+  return undefined;
+}
+
+/** A table as the history has it at one moment. */
+export interface RecordedTable {
+  standing: Standing;
+  replica: Table;
+  /** Of the table, or else of each partition. One that has never had a file has none. */
+  listings: Listing[];
+  find(listing: Listing): Promise<Found>;
+}
+
+export async function readTable({ view, finder, storage, target }: Archive, cut: Cut): Promise<RecordedTable> {
+  const standing = await standingAt(view, cut);
+  const replica = objectOf("Table", standing.get("table")?.object ?? "");
+  const format = restoreFormatOf(replica);
+  const find = format?.search({
+    ...{ finder, storage, target },
+    since: cut.point.order,
+    until: format.prepare ? await findSuccessor(view, cut, replica) : undefined,
+    later: () => factsAfter(view, cut),
+    settled: standing.get("settled")?.writeId ?? 0n,
+  });
+  const listings = standing
+    .all("files")
+    .filter(({ partition }) => partition === "" || standing.get("partition", partition));
+  return { standing, replica, listings: find ? listings : [], find: find ?? (async () => ({ files: [] })) };
+}

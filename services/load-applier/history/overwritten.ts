@@ -1,0 +1,27 @@
+import { keyOf } from "../../../libs/model/names.ts";
+import type { Lanes } from "../../../libs/support/async/lanes.ts";
+import { messageOf } from "../../../libs/support/errors/errors.ts";
+import { findOwned } from "../catalog/replicas.ts";
+import type { Context } from "../context.ts";
+import { nameClaims } from "../stream/claims.ts";
+
+/** Moves to the history what overwrites have made obsolete. No reader sees a difference, so a failure costs no resync. */
+export async function keepOverwritten(context: Context, lanes: Lanes): Promise<void> {
+  const { lease, ledger, log, overwrites } = context;
+  const warn = (fields: Record<string, unknown>, error: unknown): void => {
+    lease.lost.throwIfAborted();
+    log.warn(fields, `Overwritten files could not be moved to the history: ${messageOf(error)}`);
+  };
+  await overwrites
+    .keepDue(context, async (name, keep) => {
+      // Waiting for one table would hold up the others.
+      if (nameClaims(name).some((claim) => lanes.isBusy(claim))) return false;
+      return lanes.run(nameClaims(name), async () => {
+        if (ledger.isDirty(name)) return false;
+        const replica = await findOwned(context, name);
+        if (replica) await keep(replica).catch((error: unknown) => warn({ name: keyOf(name) }, error));
+        return true;
+      });
+    })
+    .catch((error: unknown) => warn({}, error));
+}
