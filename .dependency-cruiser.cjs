@@ -23,6 +23,7 @@ const LIBRARIES = [
   "failover",
   "control",
   "monitor",
+  "report",
   "doctor",
   "sandbox",
 ];

@@ -42,6 +42,18 @@ export interface DirtyName {
   waiting: string | null;
 }
 
+export interface HistoryStatus {
+  windowSeconds: number;
+  /** In the files that it keeps. */
+  bytes: number;
+  /** The earliest time that can be restored. */
+  earliest: string | null;
+  /** `maxHistorySize` has made it reach back less far than its window. */
+  isShortened: boolean;
+  /** Why it cannot be written. */
+  problem: string | null;
+}
+
 /** As `skep status --json` prints it, with ids as strings. */
 export interface PolicyStatus {
   name: string;
@@ -65,6 +77,12 @@ export interface PolicyStatus {
   skipped: { name: string; reason: string }[];
   incomplete: NamedNote[];
   problems: string[];
+  /** The services that report one of those. */
+  troubled: PolicyStatus["running"];
+  /** Null with `keepHistory: off`. */
+  history: HistoryStatus | null;
+  /** When a sweep last listed the source's files. */
+  sweptAt: string | null;
   stopped: Stop | null;
   pausedAt: string | null;
   /** Of a policy on a schedule. */
@@ -111,6 +129,19 @@ export async function readDirty(stored: PolicyState): Promise<DirtyName[]> {
       waiting: waiting.get(name) ?? awaitsDatabase,
     };
   });
+}
+
+async function readHistoryStatus(stored: PolicyState, { history }: Policy): Promise<HistoryStatus | null> {
+  if (history === null) return null;
+  const [homes = [], problem = null] = await Promise.all([stored.historyHomes.get(), stored.historyTrouble.get()]);
+  const { earliest = null, shortenedAt = null } = homes[0] ?? {};
+  return {
+    windowSeconds: history.windowMs / 1000,
+    bytes: homes.reduce((sum, { bytes }) => sum + bytes, 0),
+    earliest: earliest === null ? null : timeOf(earliest),
+    isShortened: shortenedAt !== null,
+    problem,
+  };
 }
 
 /** The age of the first event that is not applied. The source logs whole seconds, by its own clock. */
@@ -187,10 +218,8 @@ export async function readStatus(
   const [tailer = false, dumpWriter = false, loadApplier = false] = await Promise.all(
     names.map((lease) => isRunning(state, lease)),
   );
-  for (const lease of failover ? [] : names) {
-    const trouble = await troubles(state).get(lease);
-    if (trouble !== undefined) problems.push(trouble);
-  }
+  const reported = failover ? [] : await Promise.all(names.map((lease) => troubles(state).get(lease)));
+  problems.push(...reported.flatMap((trouble) => trouble ?? []));
   const tailed = await tailerCursor(state, identity ?? "").get();
   const isBootstrapping =
     !load || load.sequence === 0 || dirty.some(({ reason }) => reason.startsWith(BOOTSTRAP_REASON));
@@ -217,6 +246,9 @@ export async function readStatus(
     skipped: lists?.skipped ?? (await readNotes(stored, "skipped")),
     incomplete,
     problems: [...new Set(problems)],
+    troubled: { tailer: Boolean(reported[0]), dumpWriter: Boolean(reported[1]), loadApplier: Boolean(reported[2]) },
+    history: await readHistoryStatus(stored, configured),
+    sweptAt: dump?.sweptAt && !isBootstrapping ? timeOf(dump.sweptAt) : null,
     stopped: stopped ?? null,
     pausedAt: hold?.kind === "pause" ? timeOf(hold.since) : null,
     nextCycleAt: schedule && lastDueAt !== undefined ? timeOf(nextTime(schedule, lastDueAt)) : null,

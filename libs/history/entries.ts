@@ -88,6 +88,17 @@ export interface Move {
   to: string;
 }
 
+/** A file is about to be given its original's new time, since their content is the same. */
+export interface Retiming {
+  kind: "retiming";
+  uri: string;
+  length: number;
+  from: number;
+  to: Pick<RecordedFile, "modifiedAt" | "version">;
+}
+
+export type AboutPlace = Removal | Move | Retiming;
+
 export type Body =
   | Step
   | { kind: "part"; facts: Fact[] }
@@ -95,8 +106,7 @@ export type Body =
   | { kind: "behind"; after: bigint | null }
   /** It has caught up, or the policy no longer covers it. */
   | { kind: "level" | "left" }
-  | Removal
-  | Move;
+  | AboutPlace;
 
 export type Entry<Kind extends Body = Body> = Kind & {
   /** Later entries sort later. */
@@ -122,8 +132,8 @@ export const isStep = (entry: Entry): entry is Entry<Step> =>
   entry.kind === "base" || entry.kind === "change" || entry.kind === "gone";
 
 /** These concern a place, which several tables may use, so they are kept by time and not by name. */
-export const isAboutPlace = (entry: Entry): entry is Entry<Removal | Move> =>
-  entry.kind === "removal" || entry.kind === "move";
+export const isAboutPlace = (entry: Entry): entry is Entry<AboutPlace> =>
+  entry.kind === "removal" || entry.kind === "move" || entry.kind === "retiming";
 
 /** Orders events across eras. */
 export function positionOf(era: number, eventId: bigint): bigint {

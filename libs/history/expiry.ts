@@ -7,7 +7,8 @@ import type { Storage } from "../storage/storage.ts";
 import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
 import { mapConcurrently } from "../support/async/concurrency.ts";
 import type { Clock } from "../support/clock/clock.ts";
-import { type Entry, type Move, positionOf, type Removal } from "./entries.ts";
+import type { AboutPlace } from "./entries.ts";
+import { type Entry, positionOf } from "./entries.ts";
 import { fileBatch, writeBatch, writeHead } from "./filing.ts";
 import { fold } from "./fold.ts";
 import type { Batch, HistoryReader, View } from "./reader.ts";
@@ -27,7 +28,7 @@ export interface UpkeepNeeds {
   reader: HistoryReader;
 }
 
-export function removeKept(storage: Storage, { places }: View, entries: Entry<Removal | Move>[]): Promise<unknown> {
+export function removeKept(storage: Storage, { places }: View, entries: Entry<AboutPlace>[]): Promise<unknown> {
   const removals = entries.filter((entry) => entry.kind === "removal");
   return mapConcurrently(removals, STORAGE_CALLS_AT_ONCE, ({ root, id }) => storage.remove(places.keptIn(root, id)));
 }
@@ -64,7 +65,7 @@ async function expireBatch(needs: UpkeepNeeds, view: View, { number, lastAt, thr
 async function shorten({ clock, storage }: UpkeepNeeds, view: View, { number }: Batch, excess: number): Promise<void> {
   const { head } = view;
   const { names = [], entries = [] } = (await view.readBatch(number)) ?? {};
-  const doomed = new Set<Entry<Removal | Move>>();
+  const doomed = new Set<Entry<AboutPlace>>();
   let [freed, expiredAt] = [0, head.expiredAt];
   for (const entry of entries) {
     if (entry.kind !== "removal" || freed >= excess) continue;

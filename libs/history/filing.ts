@@ -4,7 +4,8 @@ import type { Storage } from "../storage/storage.ts";
 import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
 import { chunksByWeight, mapConcurrently } from "../support/async/concurrency.ts";
 import { joinUri } from "../support/uri.ts";
-import { type Entry, isStep, type Move, positionOf, type Removal } from "./entries.ts";
+import type { AboutPlace } from "./entries.ts";
+import { type Entry, isStep, positionOf } from "./entries.ts";
 import { encodeFile, padded, writeWhole } from "./files.ts";
 import { type FiledHeader, type Head, type View, withEra } from "./reader.ts";
 
@@ -20,7 +21,7 @@ export async function writeBatch(
   storage: Storage,
   { places }: View,
   number: number,
-  { names, entries }: { names: string[]; entries: Entry<Removal | Move>[] },
+  { names, entries }: { names: string[]; entries: Entry<AboutPlace>[] },
 ): Promise<number> {
   await writeWhole(storage, places.batch(number), encodeFile({ names }, entries.map(toText)));
   return entries.reduce((sum, entry) => sum + (entry.kind === "removal" ? entry.bytes : 0), 0);

@@ -9,12 +9,12 @@ import { mapConcurrently } from "../support/async/concurrency.ts";
 import { hasFault } from "../support/errors/storage-error.ts";
 import { extended } from "../support/extended.ts";
 import { joinUri, normalizeUri, parentOf, pathBelow } from "../support/uri.ts";
-import type { Entry, Listing, Move, RecordedFile, Removal } from "./entries.ts";
+import type { AboutPlace, Entry, Listing, Move, RecordedFile, Removal, Retiming } from "./entries.ts";
 import type { Places } from "./files.ts";
 
 const MAX_LISTINGS = 5;
 
-type AboutPlace = Entry<Removal | Move>;
+type Relocation = Entry<Removal | Move>;
 
 /** A file as it lies now. `path` is still the one below its directory. */
 export type FoundFile = FileEntry & { uri: string };
@@ -24,24 +24,31 @@ function upFrom(uri: string): string[] {
   return parent === uri ? [uri] : [uri, ...upFrom(parent)];
 }
 
-const byOrder = (one: AboutPlace, other: AboutPlace): number => (one.order < other.order ? -1 : 1);
+const byOrder = (one: Relocation, other: Relocation): number => (one.order < other.order ? -1 : 1);
 
 export class Finder {
   /** By directory: what was done to it, and what was done below it. */
-  private readonly at = new Map<string, AboutPlace[]>();
-  private readonly below = new Map<string, AboutPlace[]>();
+  private readonly at = new Map<string, Relocation[]>();
+  private readonly below = new Map<string, Relocation[]>();
+
+  /** By file. */
+  private readonly retimings = new Map<string, Retiming[]>();
 
   constructor(
     private readonly storage: Storage,
     private readonly places: Places,
-    entries: AboutPlace[],
+    entries: Entry<AboutPlace>[],
   ) {
-    const index = (map: Map<string, AboutPlace[]>, uri: string, entry: AboutPlace): void => {
+    const index = (map: Map<string, Relocation[]>, uri: string, entry: Relocation): void => {
       const known = map.get(uri);
       if (known === undefined) map.set(uri, [entry]);
       else if (known.at(-1) !== entry) known.push(entry);
     };
     for (const entry of entries) {
+      if (entry.kind === "retiming") {
+        this.retimings.set(entry.uri, [...(this.retimings.get(entry.uri) ?? []), entry]);
+        continue;
+      }
       for (const directory of entry.kind === "move" ? [entry.from] : entry.directories) {
         const [own = "", ...parents] = upFrom(normalizeUri(directory));
         index(this.at, own, entry);
@@ -54,13 +61,14 @@ export class Finder {
   async find(listing: Listing, files: RecordedFile[], since: string): Promise<Map<string, FoundFile>> {
     const wanted = new Map(files.map((file) => [file.path, file]));
     const found = new Map<string, FoundFile>();
-    for (const place of wanted.size > 0 ? this.candidates(normalizeUri(listing.directory), since) : []) {
+    const { directories, kept } = this.candidates(normalizeUri(listing.directory), since);
+    for (const place of wanted.size > 0 ? [...directories, ...kept] : []) {
       const similar = (await this.list(place, listing.only)).filter(
         (one) => wanted.get(one.path)?.length === one.length,
       );
       await mapConcurrently(similar, STORAGE_CALLS_AT_ONCE, async (file) => {
         const recorded = wanted.get(file.path);
-        if (!recorded || !(await this.isSame(recorded, file))) return;
+        if (!recorded || !(await this.isSame(this.timesOf(recorded, directories), file))) return;
         found.set(file.path, file);
         wanted.delete(file.path);
       });
@@ -111,14 +119,26 @@ export class Finder {
     }
   }
 
-  private async isSame(recorded: RecordedFile, { uri, modifiedAt }: FoundFile): Promise<boolean> {
-    const { storage } = this;
-    if ((storage.traitsOf(uri).keepsTimes ? modifiedAt : await storage.givenTime(uri)) !== recorded.modifiedAt)
-      return false;
-    return !recorded.version || ((await storage.givenVersion(uri)) ?? recorded.version) === recorded.version;
+  /** The one that was recorded, and those that the same content was given later. */
+  private timesOf(recorded: RecordedFile, directories: string[]): Retiming["to"][] {
+    if (this.retimings.size === 0) return [recorded];
+    const retimings = directories.flatMap((one) => this.retimings.get(joinUri(one, recorded.path)) ?? []);
+    const times = new Set<Retiming["to"]>([recorded]);
+    for (const { modifiedAt } of times)
+      for (const { length, from, to } of retimings)
+        if (length === recorded.length && from === modifiedAt) times.add(to);
+    return [...times];
   }
 
-  private around(uri: string): AboutPlace[] {
+  private async isSame(times: Retiming["to"][], { uri, modifiedAt }: FoundFile): Promise<boolean> {
+    const { storage } = this;
+    const time = storage.traitsOf(uri).keepsTimes ? modifiedAt : await storage.givenTime(uri);
+    const versions = times.filter((one) => one.modifiedAt === time).map(({ version }) => version);
+    if (versions.length === 0 || versions.some((version) => !version)) return versions.length > 0;
+    return versions.includes((await storage.givenVersion(uri)) ?? versions[0]);
+  }
+
+  private around(uri: string): Relocation[] {
     const all = [...upFrom(uri).flatMap((one) => this.at.get(one) ?? []), ...(this.below.get(uri) ?? [])];
     return [...new Set(all)].sort(byOrder);
   }
@@ -129,7 +149,7 @@ export class Finder {
   }
 
   /** The likeliest first. A move may have failed, and another table on the same directory may have been ahead. */
-  private candidates(directory: string, since: string): string[] {
+  private candidates(directory: string, since: string): { directories: string[]; kept: string[] } {
     const directories = new Set([directory]);
     const kept: (Entry<Removal> & { uri: string })[] = [];
     for (const uri of directories) {
@@ -144,6 +164,6 @@ export class Finder {
       ...sound.filter(({ order }) => order <= since).reverse(),
       ...kept.filter(({ isSuspect }) => isSuspect),
     ];
-    return [...directories, ...ordered.map(({ uri }) => uri)];
+    return { directories: [...directories], kept: ordered.map(({ uri }) => uri) };
   }
 }

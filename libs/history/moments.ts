@@ -40,6 +40,7 @@ export async function timelineOf(name: string, eras: Era[], entries: AsyncIterab
   const endOf = (era: number): bigint => positionOf(era, eras.find(({ number }) => number === era)?.loaded ?? 0n);
   /** The last event that a step was recorded for, and where the changes that are missing since then begin. */
   let [own, gap]: [bigint, bigint | undefined] = [NEVER, undefined];
+  let isGapDated = false;
   const reach = (): bigint =>
     standing.step === undefined || standing.status === "catching up" ? own : greatest(own, endOf(standing.step.era));
 
@@ -48,18 +49,20 @@ export async function timelineOf(name: string, eras: Era[], entries: AsyncIterab
     if (isInNewEra && standing.status !== "left") gap ??= reach();
     if (entry.kind === "behind") {
       const { after } = entry;
+      isGapDated ||= gap === undefined && after !== null;
       gap ??= after === null || standing.status === "catching up" ? own : greatest(own, positionOf(entry.era, after));
     }
     // A replica that the policy no longer covers stays as it is, and holds no other table back.
     if (entry.kind === "left") {
-      gap = undefined;
+      [gap, isGapDated] = [undefined, false];
       for (const point of points.slice(-1)) point.wasLeft = true;
     }
     // A dirty name that is gone may have been made again before its resync.
     if (standing.status === "catching up" && isStep(entry) && entry.kind !== "change" && !entry.moment.isEvent)
       gap ??= own;
     if (!standing.take(entry)) gap ??= own;
-    else if (isStep(entry)) {
+    // What a dirty replica held says less than that the name was not there, as when a dirty table was renamed to it.
+    else if (isStep(entry) && !(entry.isDoubtful && isGapDated)) {
       const { kind, era, order, moment, happening, isForgotten = false } = entry;
       const { eventId, isEvent, time } = moment;
       const position = positionOf(era, eventId);
@@ -69,7 +72,7 @@ export async function timelineOf(name: string, eras: Era[], entries: AsyncIterab
       const followsGap = gap !== undefined && points.length > 0;
       const exists = kind !== "gone";
       points.push({ order, exists, eventId, isEvent, time, before, through, followsGap, happening, isForgotten });
-      [own, gap] = [greatest(own, position), undefined];
+      [own, gap, isGapDated] = [greatest(own, position), undefined, false];
     }
   }
   const knownThrough =

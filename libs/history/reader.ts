@@ -9,7 +9,7 @@ import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
 import { mapConcurrently } from "../support/async/concurrency.ts";
 import { SkepError } from "../support/errors/errors.ts";
 import { joinUri } from "../support/uri.ts";
-import { type Entry, type Era, isAboutPlace, type Move, type Removal } from "./entries.ts";
+import { type AboutPlace, type Entry, type Era, isAboutPlace } from "./entries.ts";
 import { Damaged, type HistoryFile, type Places, readFile } from "./files.ts";
 
 const MAX_READINGS = 8;
@@ -65,7 +65,7 @@ export interface Segment extends SegmentHeader {
   writer: string;
   number: number;
   byName: Map<string, Entry[]>;
-  aboutPlaces: Entry<Removal | Move>[];
+  aboutPlaces: Entry<AboutPlace>[];
 }
 
 /** One file of a name's entries. A fold stands for all before it. */
@@ -200,7 +200,7 @@ export class View {
   }
 
   /** Undefined if it has expired since the view was taken, or is damaged. */
-  async readBatch(number: number): Promise<{ names: string[]; entries: Entry<Removal | Move>[] } | undefined> {
+  async readBatch(number: number): Promise<{ names: string[]; entries: Entry<AboutPlace>[] } | undefined> {
     try {
       const file = await readFile<{ names: string[] }>(this.storage, this.places.batch(number));
       return file && { names: file.header.names, entries: [...file.entries()].filter(isAboutPlace) };
@@ -209,7 +209,7 @@ export class View {
     }
   }
 
-  async aboutPlaces(): Promise<Entry<Removal | Move>[]> {
+  async aboutPlaces(): Promise<Entry<AboutPlace>[]> {
     const filed = await mapConcurrently(this.head.batches, STORAGE_CALLS_AT_ONCE, ({ number }) =>
       this.readBatch(number),
     );

@@ -3,8 +3,9 @@ import { databaseName, keyOf, type Name } from "../model/names.ts";
 import { type Happening, isRemoval, type RemovalEvidence } from "../state/evidence.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Clock } from "../support/clock/clock.ts";
+import { normalizeUri } from "../support/uri.ts";
 import { Draft } from "./draft.ts";
-import type { Body, Era, Moment, Removal, Step } from "./entries.ts";
+import type { Body, Era, Moment, Removal, Retiming, Step } from "./entries.ts";
 import { Places } from "./files.ts";
 import { HistoryLog } from "./log.ts";
 import { MarkCache, Marks } from "./marks.ts";
@@ -12,6 +13,11 @@ import { HistoryReader, type View } from "./reader.ts";
 import { Standing } from "./standing.ts";
 
 const VIEW_LASTS_MS = 30_000;
+
+export type BeforeRetiming = (
+  file: { uri: string; length: number; modifiedAt: number },
+  to: Retiming["to"],
+) => Promise<void>;
 
 export interface RecorderNeeds {
   clock: Clock;
@@ -172,6 +178,20 @@ export class Recorder {
   /** Before a directory is moved. */
   async moving(name: Name, from: string, to: string): Promise<void> {
     this.add(keyOf(name), { kind: "move", from, to });
+    await this.log?.flush();
+  }
+
+  /** Before a file is given another time, by which earlier listings would no longer know it. */
+  async retiming(name: Name, ...[file, to]: Parameters<BeforeRetiming>): Promise<void> {
+    if (!(await this.marksOf(name)).exists) return;
+    const [uri, version] = [normalizeUri(file.uri), to.version || undefined];
+    this.add(keyOf(name), {
+      kind: "retiming",
+      uri,
+      length: file.length,
+      from: file.modifiedAt,
+      to: { modifiedAt: to.modifiedAt, version },
+    });
     await this.log?.flush();
   }
 

@@ -29,6 +29,7 @@ export class Standing {
         return true;
       case "removal":
       case "move":
+      case "retiming":
         return true;
       default:
         return this.takeStep(entry);

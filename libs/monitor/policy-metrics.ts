@@ -1,6 +1,5 @@
 import { LEASED, type Phase } from "../control/status.ts";
-import type { Reading } from "./policy-watch.ts";
-import type { Summary } from "./summary.ts";
+import type { Reading, Summary } from "./summary.ts";
 
 /** An older reading says nothing about now. */
 const TRUSTED_MS = 60_000;
@@ -104,6 +103,11 @@ export const POLICY_METRICS: Metric<PolicyMoment>[] = [
   metric("skep_skipped_tables", "Names of a kind that Skep does not copy.", ({ skipped }) => skipped),
   metric("skep_incomplete_tables", "Replicas that lack something.", ({ incomplete }) => incomplete),
   metric("skep_open_transactions", "Transactions whose replay is open on the target.", (one) => one.openTransactions),
+  metric("skep_history_bytes", "Bytes in the files that the history keeps.", ({ history }) => history?.bytes),
+  metric("skep_history_earliest_timestamp_seconds", "The earliest time that can be restored.", ({ history }) =>
+    secondsOf(history?.earliest),
+  ),
+  metric("skep_history_shortened", "Whether the size cap has shortened the window.", (one) => one.history?.isShortened),
   metric("skep_last_cycle_timestamp_seconds", "When the last cycle ended.", (one) => secondsOf(one.lastCycle?.endedAt)),
   metric(
     "skep_last_cycle_success",

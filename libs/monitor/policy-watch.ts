@@ -1,7 +1,8 @@
 import type { MetastoreReader } from "../catalog/metastore.ts";
 import type { Policy } from "../config/config.ts";
 import { type CycleReport, readHistory } from "../control/history.ts";
-import { type Phase, readDirty, readStatus } from "../control/status.ts";
+import { type Removals, readRemovals } from "../control/removals.ts";
+import { readDirty, readStatus } from "../control/status.ts";
 import { type PolicyState, type Progress, policyState } from "../state/layout.ts";
 import type { NamedNote } from "../state/notes.ts";
 import { readNotes } from "../state/notes.ts";
@@ -11,6 +12,9 @@ import type { Clock } from "../support/clock/clock.ts";
 import { messageOf } from "../support/errors/errors.ts";
 import { Cached, type Freshness } from "./cached.ts";
 import { readExpiry, readRetentionSeconds } from "./expiry.ts";
+import { LagChart } from "./lag-chart.ts";
+import { LagLog } from "./lag-log.ts";
+import { SAMPLE_EVERY_MS, type Sample, Sampler } from "./sample.ts";
 import {
   backlogOf,
   censusOf,
@@ -18,13 +22,14 @@ import {
   type DirtyCensus,
   MOST_DIRTY_READ,
   overdueSecondsOf,
+  type Reading,
   type Summary,
 } from "./summary.ts";
 import { TableSearch } from "./tables.ts";
 
-export const SAMPLE_EVERY_MS = 5_000;
 export const SAMPLES_KEPT = 720;
 const CYCLES_SHOWN = 50;
+const REMOVALS_SHOWN = 50;
 /** A list up to this long is read for every sample. */
 const SHORT_LIST = 1_000;
 const WATCHED_FOR_MS = 60_000;
@@ -36,23 +41,15 @@ export interface WatchNeeds {
   source: MetastoreReader;
 }
 
-export type Reading = { name: string; readAt: number } & (
-  | { summary: Summary; problem: null }
-  | { summary: null; problem: string }
-);
-
-export interface Sample {
-  at: number;
-  phase: Phase | null;
-  lagSeconds: number | null;
-}
-
 /** Keeps what the dashboard and the metrics show of one policy, at a cost that does not grow with their readers. */
 export class PolicyWatch {
   readonly policy: Policy;
   readonly tables: TableSearch;
   /** The last hour's, the oldest first. */
   readonly samples: Sample[] = [];
+  readonly chart: LagChart;
+  private readonly log: LagLog;
+  private readonly removed: Cached<Removals>;
   private readonly needs: WatchNeeds;
   private readonly stored: PolicyState;
   private readonly latest: Cached<Reading>;
@@ -70,6 +67,9 @@ export class PolicyWatch {
     this.policy = policy;
     this.stored = stored;
     this.tables = new TableSearch(needs, stored);
+    this.log = new LagLog(needs, policy.name);
+    this.chart = new LagChart(clock, this.log, this.samples);
+    this.removed = new Cached(clock, () => readRemovals(state, policy.name, { limit: REMOVALS_SHOWN }));
     this.latest = new Cached(clock, () => this.take());
     this.dirty = new Cached(clock, async () => censusOf(await readDirty(stored)));
     this.notes = new Cached(clock, async () => {
@@ -93,10 +93,17 @@ export class PolicyWatch {
     return this.cycles.get({ keepMs: this.isWatched() ? 1_000 : 60_000, waitMs: WAIT_MS });
   }
 
-  async sample(signal: AbortSignal): Promise<void> {
+  removals(): Promise<Removals> {
+    return this.removed.get({ keepMs: 1_000, keepTimesCost: 20, waitMs: WAIT_MS });
+  }
+
+  /** With `stores`, the samples are also kept in the state. */
+  async sample(signal: AbortSignal, stores = false): Promise<void> {
+    const sampler = new Sampler();
     do {
-      const { readAt, summary } = await this.latest.get({ keepMs: 1_000, waitMs: 60_000 });
-      this.samples.push({ at: readAt, phase: summary?.phase ?? null, lagSeconds: summary?.lag?.seconds ?? null });
+      const sample = sampler.of(await this.latest.get({ keepMs: 1_000, waitMs: 60_000 }));
+      this.samples.push(sample);
+      if (stores) this.log.add(sample);
       if (this.samples.length > SAMPLES_KEPT) this.samples.shift();
       this.tables.forgetIfUnused();
     } while (await pause(this.needs.clock, SAMPLE_EVERY_MS, signal));

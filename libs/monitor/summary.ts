@@ -48,6 +48,11 @@ export interface Summary extends Omit<PolicyStatus, "dirty" | "skipped" | "incom
   lastCycle: CycleReport | null;
 }
 
+export type Reading = { name: string; readAt: number } & (
+  | { summary: Summary; problem: null }
+  | { summary: null; problem: string }
+);
+
 export function censusOf(dirty: DirtyName[]): DirtyCensus {
   const failing = dirty.filter(({ failures }) => failures > 0);
   const awaited = dirty.filter(({ reason }) => reason.startsWith(BOOTSTRAP_REASON));

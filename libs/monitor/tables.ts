@@ -117,13 +117,7 @@ export class TableSearch {
   }
 
   async find(query: TableQuery): Promise<TablePage> {
-    const { clock, source, stored } = this;
-    this.askedAt = clock.elapsed();
-    const { readAt, names, reasons, unlisted } = await this.index.get({
-      keepMs: 1_000,
-      keepTimesCost: 20,
-      waitMs: 1_000,
-    });
+    const { readAt, names, reasons, unlisted } = await this.recentIndex();
     const text = query.text.trim().toLowerCase();
     const matches = (name: string): boolean =>
       name.toLowerCase().includes(text) || (reasons.get(name)?.toLowerCase().includes(text) ?? false);
@@ -139,6 +133,32 @@ export class TableSearch {
       for (const name of found[state].slice(before, before + ROWS_PER_PAGE - shown.size)) shown.set(name, state);
       before = Math.max(0, before - found[state].length);
     }
+    const { rows, hasComments } = await this.rowsOf(shown, reasons);
+    const counts = byState((state) => found[state].length);
+    return { readAt, counts, total, page, pages, rows, unlisted, hasComments };
+  }
+
+  /** Null if the policy has no such name now. */
+  async rowOf(name: string): Promise<TableRow | null> {
+    const { names, reasons } = await this.recentIndex();
+    const state = TABLE_STATES.find((one) => names[one].includes(name));
+    return (state && (await this.rowsOf(new Map([[name, state]]), reasons)).rows[0]) ?? null;
+  }
+
+  forgetIfUnused(): void {
+    if (this.clock.elapsed() - this.askedAt > KEPT_UNUSED_MS) this.index.forget();
+  }
+
+  private recentIndex(): Promise<Index> {
+    this.askedAt = this.clock.elapsed();
+    return this.index.get({ keepMs: 1_000, keepTimesCost: 20, waitMs: 1_000 });
+  }
+
+  private async rowsOf(
+    shown: Map<string, TableState>,
+    reasons: Index["reasons"],
+  ): Promise<Pick<TablePage, "rows" | "hasComments">> {
+    const { clock, source, stored } = this;
     const comments = await within(clock, COMMENTS_WAIT_MS, readComments(source, [...shown.keys()])).catch(() => null);
     const rows = await Promise.all(
       [...shown].map(async ([name, state]): Promise<TableRow> => {
@@ -154,11 +174,6 @@ export class TableSearch {
         };
       }),
     );
-    const counts = byState((state) => found[state].length);
-    return { readAt, counts, total, page, pages, rows, unlisted, hasComments: Boolean(comments) };
-  }
-
-  forgetIfUnused(): void {
-    if (this.clock.elapsed() - this.askedAt > KEPT_UNUSED_MS) this.index.forget();
+    return { rows, hasComments: Boolean(comments) };
   }
 }

@@ -1,8 +1,7 @@
 import { LEASED, missingServices } from "../control/status.ts";
 import { explainFailover } from "../failover/status.ts";
 import { adviceOnBrake } from "../replica/level.ts";
-import type { Reading } from "./policy-watch.ts";
-import type { Summary } from "./summary.ts";
+import type { Reading, Summary } from "./summary.ts";
 
 const LATE_SECONDS = 60;
 const STALLED_SECONDS = 5 * 60;
@@ -132,6 +131,10 @@ const incomplete: Check = ({ name, incomplete }) =>
     `skep status ${name}`,
   );
 
+const unrecorded: Check = ({ history }) =>
+  typeof history?.problem === "string" &&
+  finding("bad", "The history cannot be written", `${history.problem} Removals wait for it.`, "skep doctor");
+
 const cycleFailed: Check = ({ name, lastCycle }) =>
   lastCycle?.state === "failed" &&
   finding(
@@ -185,6 +188,7 @@ const CHECKS = [
   halted,
   troubled,
   braked,
+  unrecorded,
   paused,
   expiring,
   failing,
@@ -203,6 +207,14 @@ export function faultsIn(reading: Reading): Finding[] {
   const found = judge(summary ? { ...reading, summary: { ...summary, lastCycle: null } } : reading);
   const isWhole = summary?.phase === "incremental";
   return found.filter(({ level }) => level === "bad" || level === "warning" || (level === "busy" && !isWhole));
+}
+
+/** What keeps the whole policy from replicating, if it is meant to. */
+export function outageIn(reading: Reading): string | undefined {
+  const { summary, readAt } = reading;
+  if (summary === null) return judge(reading)[0]?.title;
+  if (summary.failover || summary.phase === "not-started") return undefined;
+  return [stopped, halted, troubled, paused].flatMap((check) => check(summary, readAt) || [])[0]?.title;
 }
 
 /** Never empty, and the gravest first: that one is the verdict. */

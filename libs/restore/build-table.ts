@@ -22,15 +22,14 @@ import type { Cut } from "./choose.ts";
 import type { Copying } from "./copying.ts";
 import { RESTORED, restoredPartition, restoredTable } from "./definitions.ts";
 import { checkFree, type Intent, parentFor, readIntent, refuseOther, refuseTaken, writeIntent } from "./destination.ts";
-import { type Archive, type RecordedTable, readTable } from "./recorded.ts";
+import { type OpenArchive, type RecordedTable, readTable } from "./recorded.ts";
 
 const MAX_PASSES = 20;
 /** Beside the restored tables: each one's copies of its schema files, and the functions' jars. */
 const ATTACHMENTS = "_skep_files";
 
 export interface Building {
-  /** The history as it was a moment ago, or with `isNew` as it is now. */
-  open(isNew?: boolean): Promise<Archive>;
+  open: OpenArchive;
   copying: Copying;
   /** The one that gets the table. */
   metastore: Metastore;

@@ -1,8 +1,11 @@
+import type { Config, Policy } from "../config/config.ts";
+import { Places } from "../history/files.ts";
 import type { Point, Timeline } from "../history/moments.ts";
-import type { View } from "../history/reader.ts";
+import { HistoryReader } from "../history/reader.ts";
 import { commandBefore, describeHappening } from "../history/words.ts";
 import type { Name } from "../model/names.ts";
 import { type Happening, isRemoval } from "../state/evidence.ts";
+import type { Storage } from "../storage/storage.ts";
 import { readTimelines, timeText } from "./choose.ts";
 
 /** As `skep restore --list --json` prints it, with ids as strings. */
@@ -30,10 +33,16 @@ function changesIn(policy: string, { name, points }: Timeline, expiredAt: number
   return points.flatMap(changeAt);
 }
 
-/** What happened to a table, or to a database and its tables, the latest first. */
-export async function readChanges(view: View, policy: string, name: Name): Promise<PastChange[]> {
-  const changes = (await readTimelines(view, name)).flatMap((timeline) =>
-    changesIn(policy, timeline, view.head.expiredAt),
-  );
-  return changes.reverse().sort((one, other) => Date.parse(other.time) - Date.parse(one.time));
+/** What happened to a table, or to a database and its tables, the latest first; and how far back the history reaches. */
+export function listChanges(
+  { config, storage }: { config: Pick<Config, "namespace">; storage: Storage },
+  policy: Policy,
+  name: Name,
+): Promise<{ earliest: string | null; changes: PastChange[] }> {
+  return new HistoryReader(storage, new Places(config, policy, policy.externalBaseDir)).read(async (view) => {
+    const timelines = await readTimelines(view, name);
+    const changes = timelines.flatMap((timeline) => changesIn(policy.name, timeline, view.head.expiredAt));
+    changes.reverse().sort((one, other) => Date.parse(other.time) - Date.parse(one.time));
+    return { earliest: view.earliest === null ? null : timeText(view.earliest), changes };
+  });
 }

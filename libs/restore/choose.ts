@@ -153,7 +153,9 @@ export function choose(view: View, timelines: Timeline[], asked: Limit, allowsBe
   const restored = [{ timeline: own, point: last }, ...cuts].flatMap(({ timeline, point }) =>
     timeline.points.slice(0, timeline.points.indexOf(point) + 1),
   );
-  const latest = restored.reduce((position, { through }) => greatest(position, through), 0n);
+  // A database's last change may have been the drop of a table that has expired since.
+  const lowest = own.name.includes(".") ? 0n : view.head.expiredThrough;
+  const latest = restored.reduce((position, { through }) => greatest(position, through), greatest(lowest, 0n));
   const time = restored.reduce((highest, point) => Math.max(highest, point.time), 0);
   return {
     limit: { position: shared.position, time: Math.min(asked.time, Math.max(time, view.head.expiredAt)) },

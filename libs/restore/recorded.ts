@@ -20,6 +20,9 @@ export interface Archive {
   target: Metastore;
 }
 
+/** The history as it was a moment ago, or with `isNew` as it is now. */
+export type OpenArchive = (isNew?: boolean) => Promise<Archive>;
+
 export async function openArchive(
   view: View,
   { storage, target }: Pick<Archive, "storage" | "target">,

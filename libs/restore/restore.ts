@@ -195,22 +195,23 @@ export async function restore(needs: RestoreNeeds, order: RestoreOrder): Promise
   const { name, as, source, isDryRun = false } = order;
   const reader = new HistoryReader(storage, new Places(config, policy, policy.externalBaseDir));
   const begun = await findBegun(storage, source ?? target, order);
+  const archives = new Recent<Archive>(clock, ARCHIVE_LASTS_MS);
+  const open = (isNew = false): Promise<Archive> => {
+    if (isNew) archives.clear();
+    return archives.get("", () => reader.read((view) => openArchive(view, needs)));
+  };
   const { choice, surveyed, own } = await reader.read(async (view) => {
+    archives.clear();
     const choice = choose(
       view,
       await readTimelines(view, name),
       begun?.limit ?? limitOf(view, order),
       order.allowsBehind,
     );
-    const surveyed = await survey(await openArchive(view, needs), choice.tables);
+    const surveyed = await survey(open, choice.tables);
     return { choice, surveyed, own: name.table === null ? await standingAt(view, choice.own) : undefined };
   });
 
-  const archives = new Recent<Archive>(clock, ARCHIVE_LASTS_MS);
-  const open = (isNew = false): Promise<Archive> => {
-    if (isNew) archives.clear();
-    return archives.get("", () => reader.read((view) => openArchive(view, needs)));
-  };
   const bytes = surveyed.reduce((sum, one) => sum + one.bytes, 0);
   const lacks = isDryRun ? [] : await reader.read(() => build(needs, order, { choice, open, own, bytes }));
   return {

@@ -7,7 +7,7 @@ import { mapConcurrently } from "../support/async/concurrency.ts";
 import { joinUri } from "../support/uri.ts";
 import { DIRECTORIES_AT_ONCE } from "../transfer/publish.ts";
 import { type Cut, NotRestorable, timesAfter, timeText } from "./choose.ts";
-import { type Archive, readTable } from "./recorded.ts";
+import { type Archive, type OpenArchive, readTable } from "./recorded.ts";
 
 export interface Surveyed {
   /** The source's. */
@@ -58,12 +58,23 @@ async function earliestWorking(archive: Archive, { timeline, point }: Cut): Prom
   return times[high];
 }
 
+/** The stream may have moved a file since the history was read, so it is lost only if a new reading lacks it too. */
+async function surveySettled(open: OpenArchive, cut: Cut): Promise<Surveyed> {
+  let surveyed = await surveyTable(await open(), cut);
+  for (let before: string | undefined; surveyed.lost !== undefined && surveyed.lost !== before; ) {
+    before = surveyed.lost;
+    surveyed = await surveyTable(await open(true), cut);
+  }
+  return surveyed;
+}
+
 /** Throws NotRestorable if a file is lost. */
-export async function survey(archive: Archive, cuts: Cut[]): Promise<Surveyed[]> {
-  const all = await mapConcurrently(cuts, CATALOG_CALLS_AT_ONCE, (cut) => surveyTable(archive, cut));
+export async function survey(open: OpenArchive, cuts: Cut[]): Promise<Surveyed[]> {
+  const all = await mapConcurrently(cuts, CATALOG_CALLS_AT_ONCE, (cut) => surveySettled(open, cut));
   const failing = cuts.filter((_, index) => all[index]?.lost);
   const first = all.find(({ lost }) => lost);
   if (first === undefined) return all;
+  const archive = await open();
   const times = await mapConcurrently(failing, CATALOG_CALLS_AT_ONCE, (cut) => earliestWorking(archive, cut));
   const earliest = times.reduce((latest: number, time) => Math.max(latest, time ?? Infinity), 0);
   const hasExpired = (failing[0]?.point.time ?? 0) < archive.view.head.expiredAt;

@@ -59,23 +59,13 @@ export interface RemovalEvidence extends Happening {
   unlisted?: number;
 }
 
-export interface LagSample {
-  at: number;
-  phase: string | null;
-  lagSeconds: number | null;
-  /** What kept the policy from replicating. */
-  outage?: string;
-  /** The tables that were furthest behind, each with its lag in seconds. */
-  behind?: [name: string, seconds: number][];
-}
-
 export interface VerificationEvidence {
   startedAt: number;
   endedAt: number;
   checksums: boolean;
-  /** The keys of the tables that were equal: a packed array, in base64. */
-  passed: string;
-  /** Packed too: each other name with its verdict. */
+  /** The id, in `verifiedTables`, of the tables that it compared. */
+  tables: string;
+  /** Each name that differed, with its verdict: a packed array, in base64. */
   others: string;
   error: string | null;
 }
@@ -95,6 +85,10 @@ export class Hourly<Value> {
   set(at: number, id: string, value: Value): Write[] {
     const hour = Math.floor(at / HOUR_MS);
     return [this.hours.set(String(hour), true), this.recordsOf(hour).set(id, value)];
+  }
+
+  get(at: number, id: string): Promise<Value | undefined> {
+    return this.recordsOf(Math.floor(at / HOUR_MS)).get(id);
   }
 
   count(at: number): Promise<number> {
@@ -131,10 +125,12 @@ export class Hourly<Value> {
 }
 
 export interface Evidence {
-  /** Each value holds up to a minute of one process's samples. */
-  lag: Hourly<LagSample[]>;
+  /** Each value is up to a minute of one process's samples: a packed array, in base64. */
+  lag: Hourly<string>;
   removals: Hourly<RemovalEvidence>;
   verifications: Hourly<VerificationEvidence>;
+  /** Packed arrays of keys, in base64. */
+  verifiedTables: Hourly<string>;
 }
 
 export function evidenceOf(state: State, policy: string): Evidence {
@@ -143,6 +139,7 @@ export function evidenceOf(state: State, policy: string): Evidence {
     lag: new Hourly(state, `${key}:lag`),
     removals: new Hourly(state, `${key}:removals`),
     verifications: new Hourly(state, `${key}:verifications`),
+    verifiedTables: new Hourly(state, `${key}:verified-tables`),
   };
 }
 

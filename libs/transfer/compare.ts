@@ -1,4 +1,5 @@
 import type { FileCopy } from "../bus/messages/copy.ts";
+import type { BeforeRetiming } from "../history/recorder.ts";
 import { Refused } from "../model/failures.ts";
 import {
   bytesOf,
@@ -42,6 +43,7 @@ export interface CompareOptions {
   onlyAdds?: boolean;
   /** Equal length and time do not show that a file is equal. */
   isSuspect?: boolean;
+  beforeRetiming?: BeforeRetiming;
 }
 
 export interface Totals {
@@ -160,7 +162,7 @@ export async function planFiles(
   listed: FileCopy[],
   found: FileEntry[],
   spared: string[],
-  { isSuspect, onlyAdds }: CompareOptions,
+  { isSuspect, onlyAdds, beforeRetiming }: CompareOptions,
   directories?: Parameters<typeof planMirror>[2],
 ): Promise<FilePlan> {
   let held = await withOriginalTimes(work, to, found, listed);
@@ -171,7 +173,7 @@ export async function planFiles(
   let copy = plan.copy.map((file) =>
     lengths.get(file.path) === file.length ? { ...file, existingCopyUri: joinUri(to, file.path) } : file,
   );
-  if (work.policy.adopt || !work.origins.homes.isEmpty) copy = await keepEqualFiles(work, copy);
+  if (work.policy.adopt || !work.origins.homes.isEmpty) copy = await keepEqualFiles(work, copy, beforeRetiming);
   const remove = onlyAdds ? [] : plan.remove;
   const replaced = copy.flatMap(({ path }) => (lengths.has(path) ? path : []));
   const goes = new Set([...replaced, ...remove, ...plan.removeFirst]);

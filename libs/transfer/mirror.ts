@@ -90,6 +90,7 @@ export function mirror(work: TransferWork, order: MirrorOrder): Promise<boolean>
   const reading = { table: keyOf(name), asOf };
 
   const homes = homeOf(table, place);
+  const options: CompareOptions = { ...order, beforeRetiming: (file, to) => work.history.retiming(name, file, to) };
 
   return paths.run(places.map(claimOf), async () => {
     await checkPlaces(work, root, places);
@@ -100,7 +101,7 @@ export function mirror(work: TransferWork, order: MirrorOrder): Promise<boolean>
       const remember = equalDirectories.forget(pairing.to);
       const spared = [...(isExternal ? freshness.newerThan(pairing.to, reading) : []), ...(pairing.spared ?? [])];
       if (spared.includes("")) return [];
-      const plan = await compareAnySize(work, asDirectories(pairing, isExternal), spared, order, areMissing);
+      const plan = await compareAnySize(work, asDirectories(pairing, isExternal), spared, options, areMissing);
       const isWhole = spared.length === 0 && !pairing.isPartial && !order.arrangement;
       return [{ ...plan, pairing, remember: isWhole ? () => remember(digestOfListing(pairing)) : undefined }];
     });

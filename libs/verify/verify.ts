@@ -25,6 +25,9 @@ export interface VerifyOptions {
   checksums?: boolean;
   /** Hears of each name that needs a repair, however many there are. */
   onDrift?(drift: Drift): void;
+  /** These hear of each table that is compared, and of each name that differs in the end. */
+  onTable?(key: string): void;
+  onFinding?(finding: Finding): void;
 }
 
 /** As `skep verify --json` prints it. */
@@ -120,6 +123,7 @@ export async function verifyPolicy(needs: Needs, policy: Policy, options: Verify
 
   const conclude = ({ name, finding, needsRepair, suspects }: Look): void => {
     counts[finding.verdict]++;
+    options.onFinding?.(finding);
     append(finding.verdict === "lag" ? lists.lagging : lists.findings, finding);
     if (needsRepair && problems.length === 0) options.onDrift?.({ name, suspects });
   };
@@ -129,7 +133,11 @@ export async function verifyPolicy(needs: Needs, policy: Policy, options: Verify
     const name = keyOf(visit.name);
     if (visit.isForeign) append(lists.foreign, { name });
     else if (visit.skipped) append(lists.skipped, { name, reason: visit.skipped });
-    else objects[visit.kind === "database" ? "databases" : "tables"]++;
+    else if (visit.kind === "database") objects.databases++;
+    else {
+      objects.tables++;
+      options.onTable?.(name);
+    }
     const look = await lookAt(visit);
     if (look && problems.length > 0) conclude(look);
     // With a judge of its own, since other tables are being judged against an earlier position.

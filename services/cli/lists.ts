@@ -1,6 +1,8 @@
 // How the reports print a list of names.
 
+import type { RemovalReport, Removals } from "../../libs/control/removals.ts";
 import type { NameChange } from "../../libs/failover/changes.ts";
+import { formatBytes } from "../../libs/support/amounts.ts";
 import type { Capped } from "../../libs/verify/capped.ts";
 import type { Finding } from "../../libs/verify/findings.ts";
 
@@ -50,5 +52,16 @@ export function describeChanges({ items, more }: Capped<NameChange>): string[] {
           `  ${at}  event ${eventId}  ${kind}${transaction === undefined ? "" : ` of transaction ${transaction}`}`,
       ),
     ...(rest > 0 ? [`  and ${rest} more`] : []),
+  ];
+}
+
+export function listRemovals({ removals, unlistedRemovals }: Removals, extent: Extent): string[] {
+  const describe = ({ at, name, text, bytes, command }: RemovalReport): string[] => [
+    `${at} ${name}: ${text}${bytes ? ` (${formatBytes(bytes)})` : ""}`,
+    ...(command ? [`  ${command}`] : []),
+  ];
+  return [
+    ...listing("removals", removals, describe, extent),
+    ...(unlistedRemovals > 0 ? [`    and ${unlistedRemovals} that are only in the log`] : []),
   ];
 }

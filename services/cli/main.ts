@@ -18,6 +18,7 @@ import { registerPlan } from "./commands/plan.ts";
 import { registerPrune } from "./commands/prune.ts";
 import { registerRebootstrap } from "./commands/rebootstrap.ts";
 import { registerReplay } from "./commands/replay.ts";
+import { registerReport } from "./commands/report.ts";
 import { registerRestore } from "./commands/restore.ts";
 import { registerResume } from "./commands/resume.ts";
 import { registerResync } from "./commands/resync.ts";
@@ -62,6 +63,7 @@ for (const register of [
   registerSyncAndWait,
   registerStatus,
   registerHistory,
+  registerReport,
   registerPlan,
   registerVerify,
   registerDashboard,

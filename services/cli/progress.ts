@@ -1,7 +1,7 @@
 import type { PolicyState } from "../../libs/state/layout.ts";
+import { count, formatBytes, formatDuration } from "../../libs/support/amounts.ts";
 import { pause } from "../../libs/support/async/signals.ts";
 import type { Clock } from "../../libs/support/clock/clock.ts";
-import { count, formatBytes, formatDuration } from "./output.ts";
 
 const REDRAW_MS = 250;
 const LOG_EVERY_MS = 5_000;

@@ -1,6 +1,7 @@
 import { Option } from "commander";
 import type { HttpConfig, MetastoreConfig, Policy } from "../../libs/config/config.ts";
 import type { ProcessView } from "../../libs/monitor/web/process-routes.ts";
+import type { WebServer } from "../../libs/monitor/web/server.ts";
 import { followDirections } from "../../libs/state/orientation.ts";
 import { isUnavailable, retry } from "../../libs/support/async/retry.ts";
 import { cancellation, untilAborted } from "../../libs/support/async/signals.ts";
@@ -24,19 +25,30 @@ export type Announce = () => Promise<string | undefined>;
 export const listenOption = (): Option =>
   new Option("--listen <host:port>", "where to serve the dashboard, metrics and health (default: http.listen)");
 
-/** Serves for as long as the work runs. */
+async function serve(
+  connections: Connections,
+  http: HttpConfig,
+  view: ProcessView,
+  hasPage: boolean,
+): Promise<WebServer> {
+  const { clock, config, log } = connections.basics;
+  const { startServer } = await import("../../libs/monitor/web/server.ts");
+  const { processRoutes } = await import("../../libs/monitor/web/process-routes.ts");
+  const needs = { clock, config, storage: () => connections.storage() };
+  const page = hasPage ? (await import("../../libs/monitor/web/page-routes.ts")).pageRoutes(needs, view) : [];
+  return startServer(http, new Map([...processRoutes(clock, view), ...page]), log);
+}
+
+/** Serves for as long as the work runs. The dump-writer's process stores lag samples, whether it serves or not. */
 export async function withWeb(
   connections: Connections,
   { http, components, stop }: WebPlan,
   work: (announce: Announce) => Promise<void>,
 ): Promise<void> {
-  if (http === null) return work(async () => undefined);
   const { clock, config, log } = connections.basics;
-  const { startServer } = await import("../../libs/monitor/web/server.ts");
-  const { processRoutes } = await import("../../libs/monitor/web/process-routes.ts");
   const view: ProcessView = { namespace: config.namespace, components, stop, watches: [] };
-  const routes = processRoutes(clock, view);
-  const server = await startServer(http, routes, log);
+  const hasPage = components.some((name) => PAGE_SERVERS.includes(name));
+  const server = http && (await serve(connections, http, view, hasPage));
 
   // Connections of its own: it neither waits behind a resync's calls nor holds them up, and gives up early.
   const limited = (side: MetastoreConfig): MetastoreConfig => ({
@@ -50,32 +62,29 @@ export async function withWeb(
 
   async function announce(): ReturnType<Announce> {
     const state = await connections.state();
-    const hasPage = components.some((name) => PAGE_SERVERS.includes(name));
     if (hasPage) {
       const { PolicyWatch } = await import("../../libs/monitor/policy-watch.ts");
-      const { pageRoutes } = await import("../../libs/monitor/web/page-routes.ts");
       const firstSet = cancellation();
       const watching = async (_: unknown, signal: AbortSignal): Promise<void> => {
         const watchOf = async (policy: Policy): Promise<InstanceType<typeof PolicyWatch>> =>
           new PolicyWatch({ clock, state, source: await own.for(policy).metastore("source") }, policy);
         const policies = await retry(clock, signal, isUnavailable, () => connections.policies());
         view.watches = await Promise.all(policies.map(watchOf));
-        for (const [path, route] of pageRoutes(clock, config.namespace, view.watches)) routes.set(path, route);
         firstSet.abort();
-        await Promise.all(view.watches.map((watch) => watch.sample(signal)));
+        await Promise.all(view.watches.map((watch) => watch.sample(signal, components.includes("dump-writer"))));
       };
       samplers = followDirections({ clock, state }, config.policies, sampling.signal, watching);
       await Promise.race([samplers, untilAborted(firstSet.signal)]);
     }
     view.state = state;
-    log.info({ url: server.url }, `Serving ${hasPage ? "the dashboard, " : ""}metrics and health.`);
-    return server.url;
+    if (server) log.info({ url: server.url }, `Serving ${hasPage ? "the dashboard, " : ""}metrics and health.`);
+    return server?.url;
   }
 
   try {
     await work(announce);
   } finally {
     sampling.abort();
-    await Promise.all([server.close(), own.close(), samplers?.catch(() => undefined)]);
+    await Promise.all([server?.close(), own.close(), samplers?.catch(() => undefined)]);
   }
 }

@@ -6,9 +6,10 @@ import { type Lease, runWithLease } from "../../libs/leases/lease.ts";
 import { leases, policyState } from "../../libs/state/layout.ts";
 import { cancellation, pause, untilAborted } from "../../libs/support/async/signals.ts";
 import { messageOf } from "../../libs/support/errors/errors.ts";
+import { verifyAndRecord } from "../../libs/verify/evidence.ts";
 import { awaitRepair, type RepairReport, requestRepair } from "../../libs/verify/repair.ts";
 import { refusingEmptiness, summaryOf } from "../../libs/verify/summary.ts";
-import { type Drift, verifyPolicy } from "../../libs/verify/verify.ts";
+import type { Drift } from "../../libs/verify/verify.ts";
 
 const POLL_MS = 1_000;
 /** A longer repair goes on, and the next verification judges it. */
@@ -34,7 +35,7 @@ async function verifyOnce(
   const drifts: Drift[] = [];
   try {
     const report = refusingEmptiness(
-      await verifyPolicy(needs, policy, { signal, checksums, onDrift: (drift) => drifts.push(drift) }),
+      await verifyAndRecord(needs, policy, { signal, checksums, onDrift: (drift) => drifts.push(drift) }),
     );
     // A rebootstrap or a failover may have been changing the replica meanwhile.
     if (![undefined, "pause"].includes((await stored.hold.get())?.kind)) return false;

@@ -1,6 +1,5 @@
 // Restores tables and databases to random moments while a history plays, and compares them with the source's state then.
 
-import { isDeepStrictEqual } from "node:util";
 import type { Policy } from "../../libs/config/config.ts";
 import { keyOf, type Name } from "../../libs/model/names.ts";
 import { NotRestorable } from "../../libs/restore/choose.ts";
@@ -37,6 +36,8 @@ type Contents = Map<string, string>;
 interface SourceState {
   time: number;
   eventId: bigint;
+  /** Just before the next step: a compaction logs events by itself. */
+  lastEventId?: bigint;
   contents: Contents;
   /** A later time, with nothing changed, at which Skep had applied all of it. */
   levelAt?: number;
@@ -102,6 +103,7 @@ class Restorer {
   async noteIfLevel(): Promise<void> {
     const { clock, stored } = this.world;
     const [last, load, dump] = [this.states.at(-1), await stored.loadCursor.get(), await stored.dumpCursor.get()];
+    if (last) last.lastEventId = await this.world.hives.source.metastore.currentEventId();
     const isCurrent =
       load?.generation === dump?.generation && load?.sequence === dump?.sequence && load?.sequence !== 0;
     const isIdle = (await stored.dirty.count()) + (await stored.inFlight.count()) === 0;
@@ -186,7 +188,7 @@ class Restorer {
   private judge(name: Name, restored: Contents, report: RestoreReport, allowed: SourceState[]): string | undefined {
     const { eventId } = report.restored;
     if (report.notes.some((note) => note.includes("may never have been"))) return undefined;
-    const index = allowed.findIndex((state) => state.eventId >= eventId);
+    const index = allowed.findIndex((state) => (state.lastEventId ?? state.eventId) >= eventId);
     if (index < 0) return `is of the event ${eventId}, which came later.`;
     const [before, state] = [allowed[index - 1], allowed[index] as SourceState];
     // Some things that users do are several events, and files may change with none.
@@ -199,7 +201,9 @@ class Restorer {
     for (const key of this.keysOf(name, restored, state.contents)) {
       const value = restored.get(key);
       const isYetToBeWritten = !isExact && (value === undefined || !value.includes(","));
-      if (!isYetToBeWritten && !near.some((one) => isDeepStrictEqual(one?.contents.get(key), value)))
+      // A burst of alters passes through values that no noted state has.
+      const plain = (text?: string) => (isExact ? text : text?.replace(/,(c\d+)?,/, ",,"));
+      if (!isYetToBeWritten && !near.some((one) => plain(one?.contents.get(key)) === plain(value)))
         return `says that it is of the event ${eventId}, but ${key} is ${value}, and was ${state.contents.get(key)}.`;
     }
     return undefined;

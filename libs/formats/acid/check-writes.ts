@@ -2,6 +2,7 @@
 // table whose writes differ is left to a resync.
 
 import type { Directory, SweptWrites } from "../../bus/messages/change.ts";
+import type { BeforeRetiming } from "../../history/recorder.ts";
 import { NeedsResync } from "../../model/failures.ts";
 import { greatest } from "../../model/ids.ts";
 import { type FileEntry, firstSegmentOf, isMissingDirectory } from "../../model/manifest.ts";
@@ -32,6 +33,7 @@ export interface AcidCheck {
   writes: SweptWrites;
   directory: Directory;
   to: string;
+  beforeRetiming: BeforeRetiming;
 }
 
 interface Checked {
@@ -52,6 +54,7 @@ async function holdsSame(
   original: FileEntry & { uri: string },
   copy: FileEntry & { uri: string },
   checked: Checked,
+  beforeRetiming: BeforeRetiming,
 ): Promise<boolean> {
   const { policy, signal, storage } = work;
   if (original.length !== copy.length) return false;
@@ -62,7 +65,10 @@ async function holdsSame(
   const givenTime = !keepsTimes ? await storage.givenTime(copy.uri) : copy.modifiedAt;
   if (givenTime === original.modifiedAt) return false;
   if (!(await sameContent(storage, [original.uri, copy.uri], signal))) return false;
-  if (keepsTimes) await storage.setModifiedAt(copy.uri, original.modifiedAt, original.version);
+  if (keepsTimes) {
+    await beforeRetiming(copy, original);
+    await storage.setModifiedAt(copy.uri, original.modifiedAt, original.version);
+  }
   checked.isRetimed ||= keepsTimes;
   work.knownCopies.remember(original, copy);
   return true;
@@ -70,7 +76,7 @@ async function holdsSame(
 
 async function look(
   work: Pick<TargetWork, "knownCopies" | "policy" | "signal" | "storage" | "target">,
-  { onTarget, writes, directory, to }: AcidCheck,
+  { onTarget, writes, directory, to, beforeRetiming }: AcidCheck,
 ): Promise<Checked> {
   const { signal, storage, target } = work;
   const ids = await target.writeIds(onTarget);
@@ -94,7 +100,7 @@ async function look(
   if (problem) return checked;
   for (const [original, copy] of pairs) {
     const uris = { from: joinUri(directory.location, original.path), to: joinUri(to, copy.path) };
-    if (!(await holdsSame(work, { ...original, uri: uris.from }, { ...copy, uri: uris.to }, checked))) {
+    if (!(await holdsSame(work, { ...original, uri: uris.from }, { ...copy, uri: uris.to }, checked, beforeRetiming))) {
       return { ...checked, problem: `${copy.path} differs from the source's` };
     }
   }
@@ -147,6 +153,7 @@ export async function checkAcid(
       `The target has given out write ids up to ${allocated}, and the source only up to ${writes.allocated}.`,
     );
   }
+  const beforeRetiming: BeforeRetiming = (file, time) => history.retiming(nameOf(source), file, time);
   const listed = paired.filter(({ files }) => !isMissingDirectory(files));
   // Until its rebalances are known, only the names in its directories can show one.
   const maySkip = isRoutine && (!canBeRebalanced(source) || ledger.rebalances.has(key));
@@ -155,7 +162,7 @@ export async function checkAcid(
     const digest = new Digest().add(digestOfListing(pairing)).add(String(directory.pending)).finish();
     if (maySkip && equalDirectories.maySkip(to, digest)) return [];
     const remember = equalDirectories.forget(to);
-    const checked = await checkWrites(work, { onTarget, writes, directory, to });
+    const checked = await checkWrites(work, { onTarget, writes, directory, to, beforeRetiming });
     if (checked?.problem) throw new NeedsResync(`In ${to}, ${checked.problem}.`);
     if (checked && history.log) await follow(work, replica, pairing, checked);
     if (checked) remember(digest);

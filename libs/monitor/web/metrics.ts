@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import { type Metric, POLICY_METRICS } from "../policy-metrics.ts";
-import type { Reading } from "../policy-watch.ts";
+import type { Reading } from "../summary.ts";
 
 export interface ProcessMoment {
   components: readonly string[];

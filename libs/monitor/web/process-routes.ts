@@ -44,7 +44,7 @@ export function processRoutes(clock: Clock, view: ProcessView): Routes {
   };
   const noPage =
     `This process runs: ${view.components.join(", ")}. It serves /healthz, /readyz and /metrics.\n` +
-    "The dashboard is served by `skep dashboard`, and by the dump-writer's process once that has started.";
+    "The dashboard is served by `skep dashboard`, and by the dump-writer's process.";
   return new Map<string, Route>([
     ["/", { access: "guarded", answer: async () => plain(404, noPage) }],
     ["/healthz", { access: "open", answer: async () => plain(200, "ok") }],

@@ -78,7 +78,6 @@ async function listen(server: Server, { host, port, isPortChosen }: HttpConfig):
   }
 }
 
-/** Routes may be added to the map while it runs. */
 export async function startServer(http: HttpConfig, routes: Routes, log: Log): Promise<WebServer> {
   checkExposure(http);
   const explain = (error: unknown): Answer => {

@@ -4,11 +4,12 @@ import type { Status } from "../../../libs/doctor/finding.ts";
 import type { Result } from "../../../libs/doctor/run-checks.ts";
 import { failbackBaseOf } from "../../../libs/failover/needs.ts";
 import { reversedPolicy } from "../../../libs/model/direction.ts";
+import { count } from "../../../libs/support/amounts.ts";
 import { cancellation } from "../../../libs/support/async/signals.ts";
 import type { Log } from "../../../libs/support/log.ts";
 import { parseTimeout, policiesNamed, settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
-import { count, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 
 const DEFAULT_TIMEOUT = "30s";
 

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { LostTransaction } from "../../../libs/failover/commits.ts";
 import type { FailbackReport } from "../../../libs/failover/failback.ts";
+import { count } from "../../../libs/support/amounts.ts";
 import { type Connections, connected } from "../connections.ts";
 import { describeChanges, listing } from "../lists.ts";
-import { count, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { checkSides } from "../preflight.ts";
 import { directionOf } from "../switchover.ts";
 

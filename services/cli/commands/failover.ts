@@ -3,11 +3,12 @@ import type { FailoverOptions } from "../../../libs/failover/failover-options.ts
 import type { FailoverReport } from "../../../libs/failover/failover-report.ts";
 import type { Recovery } from "../../../libs/failover/recovery-points.ts";
 import { policyState } from "../../../libs/state/layout.ts";
+import { count } from "../../../libs/support/amounts.ts";
 import { SkepError } from "../../../libs/support/errors/errors.ts";
 import { onePolicy, parseTimeout } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
 import { describeChanges, listing, withFirstDifference, withReason } from "../lists.ts";
-import { count, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { checkOneWriter, keepsLog } from "../preflight.ts";
 import { prepareServices, SERVICES } from "../services.ts";
 import { directionOf } from "../switchover.ts";

@@ -9,10 +9,11 @@ import { bytesOf } from "../../../libs/model/manifest.ts";
 import { keyOf } from "../../../libs/model/names.ts";
 import type { TableName } from "../../../libs/model/objects.ts";
 import { inScope, targetDatabaseOf } from "../../../libs/model/scope.ts";
+import { formatAmount } from "../../../libs/support/amounts.ts";
 import { SkepError } from "../../../libs/support/errors/errors.ts";
 import { onePolicy, parseTableName, policiesCovering } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
-import { formatAmount, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 
 interface Options extends ManifestOptions {
   target?: boolean;

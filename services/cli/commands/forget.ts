@@ -2,10 +2,11 @@ import type { Command } from "commander";
 import { withLease } from "../../../libs/leases/lease.ts";
 import { keyOf } from "../../../libs/model/names.ts";
 import { leases, policyState } from "../../../libs/state/layout.ts";
+import { formatBytes } from "../../../libs/support/amounts.ts";
 import { SkepError, UsageError } from "../../../libs/support/errors/errors.ts";
 import { parseTableName, policyFor } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
-import { formatBytes, print, printable, printJson } from "../output.ts";
+import { print, printable, printJson } from "../output.ts";
 
 interface Options {
   policy?: string;

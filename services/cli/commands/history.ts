@@ -1,11 +1,14 @@
 import { type Command, Option } from "commander";
 import { type CycleReport, readHistory, type StageReport } from "../../../libs/control/history.ts";
+import { readRemovals } from "../../../libs/control/removals.ts";
 import { policyState } from "../../../libs/state/layout.ts";
+import { count, formatBytes, formatDuration } from "../../../libs/support/amounts.ts";
 import { reasonFor } from "../../../libs/support/errors/codes.ts";
 import { UsageError } from "../../../libs/support/errors/errors.ts";
 import { policiesNamed } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
-import { count, formatBytes, formatDuration, print, printJson } from "../output.ts";
+import { listRemovals } from "../lists.ts";
+import { print, printJson } from "../output.ts";
 
 const DEFAULT_LIMIT = 20;
 const HEADS = ["started", "type", "state", "dump", "load", "brought"];
@@ -59,18 +62,31 @@ async function showHistory(
   const named = policiesNamed(connections.basics.config, name);
   const state = await connections.state();
   const policies = await Promise.all(
-    named.map(async ({ name }) => ({ name, cycles: await readHistory(policyState(state, name), limit) })),
+    named.map(async ({ name }) => ({
+      name,
+      cycles: await readHistory(policyState(state, name), limit),
+      ...(await readRemovals(state, name, { limit })),
+    })),
   );
   if (json) printJson({ policies });
-  else print(policies.flatMap(({ name, cycles }) => describe(name, cycles)).join("\n"));
+  else
+    print(
+      policies
+        .flatMap((one) => [...describe(one.name, one.cycles), ...listRemovals(one, { most: limit, option: "--limit" })])
+        .join("\n"),
+    );
 }
 
 export function registerHistory(program: Command): void {
   program
     .command("history")
-    .description("Show past cycles, the latest first: each one's dump and load")
+    .description("Show past cycles, and what was dropped, truncated and overwritten, the latest first")
     .argument("[policy]", "only this policy")
-    .addOption(new Option("--limit <cycles>", "how many of each policy").argParser(parseLimit).default(DEFAULT_LIMIT))
+    .addOption(
+      new Option("--limit <cycles>", "how many cycles, and how many removals, of each policy")
+        .argParser(parseLimit)
+        .default(DEFAULT_LIMIT),
+    )
     .option("--json", "print the history as JSON")
     .action(connected(showHistory, { readOnly: true }));
 }

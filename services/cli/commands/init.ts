@@ -6,10 +6,11 @@ import type { Config } from "../../../libs/config/config.ts";
 import { parseConfig } from "../../../libs/config/load-config.ts";
 import { configText, GUESS } from "../../../libs/doctor/init/config-text.ts";
 import { learn } from "../../../libs/doctor/init/learn.ts";
+import { count } from "../../../libs/support/amounts.ts";
 import { UsageError } from "../../../libs/support/errors/errors.ts";
 import { createLog } from "../../../libs/support/log.ts";
 import { withConnections } from "../connections.ts";
-import { count, print } from "../output.ts";
+import { print } from "../output.ts";
 import { checkDistinct } from "../preflight.ts";
 
 const DEFAULT_FILE = "skep.yaml";

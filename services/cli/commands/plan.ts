@@ -1,9 +1,10 @@
 import type { Command } from "commander";
+import { count, formatAmount } from "../../../libs/support/amounts.ts";
 import type { Plan, Step } from "../../../libs/verify/plan.ts";
 import { connectForComparison } from "../comparing.ts";
 import { type Connections, connected } from "../connections.ts";
 import { listForeign, listing, withReason } from "../lists.ts";
-import { count, formatAmount, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 
 const ACTIONS = ["create", "adopt", "replace", "alter", "update", "drop"] as const;
 

@@ -3,11 +3,12 @@ import type { Leftovers } from "../../../libs/control/prune.ts";
 import { explainHold } from "../../../libs/state/holds.ts";
 import { policyState } from "../../../libs/state/layout.ts";
 import { findOtherConfig } from "../../../libs/state/other-config.ts";
+import { count } from "../../../libs/support/amounts.ts";
 import { UsageError } from "../../../libs/support/errors/errors.ts";
 import { onePolicy } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
 import { listing } from "../lists.ts";
-import { count, print, printable, printJson } from "../output.ts";
+import { print, printable, printJson } from "../output.ts";
 import { checkOneWriter } from "../preflight.ts";
 
 interface Options {

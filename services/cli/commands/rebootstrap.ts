@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { isRunning } from "../../../libs/state/holds.ts";
 import { leases } from "../../../libs/state/layout.ts";
+import { count } from "../../../libs/support/amounts.ts";
 import { UsageError } from "../../../libs/support/errors/errors.ts";
 import { onePolicy } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
-import { count, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { checkOneWriter, checkSides, checkStorage } from "../preflight.ts";
 
 interface Options {

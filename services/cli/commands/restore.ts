@@ -4,10 +4,11 @@ import { keyOf, type Name } from "../../../libs/model/names.ts";
 import { within } from "../../../libs/monitor/cached.ts";
 import type { PastChange } from "../../../libs/restore/changes.ts";
 import type { RestoreReport } from "../../../libs/restore/restore.ts";
+import { count, formatAmount, formatBytes } from "../../../libs/support/amounts.ts";
 import { SkepError, UsageError } from "../../../libs/support/errors/errors.ts";
 import { idParser, parseName, parseTime, policiesNamed, policyFor } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
-import { count, formatAmount, formatBytes, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { progressLine } from "../progress.ts";
 import { untilSignal } from "../services.ts";
 
@@ -55,16 +56,9 @@ function describeChanges(name: Name, changes: PastChange[], earliest: string | n
 }
 
 async function list(connections: Connections, policy: Policy, name: Name, { json }: Options): Promise<void> {
-  const [{ Places }, { HistoryReader }, { readChanges }] = await Promise.all([
-    import("../../../libs/history/files.ts"),
-    import("../../../libs/history/reader.ts"),
-    import("../../../libs/restore/changes.ts"),
-  ]);
-  const places = new Places(connections.basics.config, policy, policy.externalBaseDir);
-  const { changes, earliest } = await new HistoryReader(await connections.storage(), places).read(async (view) => ({
-    changes: await readChanges(view, policy.name, name),
-    earliest: view.earliest === null ? null : new Date(view.earliest).toISOString(),
-  }));
+  const { listChanges } = await import("../../../libs/restore/changes.ts");
+  const needs = { config: connections.basics.config, storage: await connections.storage() };
+  const { changes, earliest } = await listChanges(needs, policy, name);
   if (json) printJson({ policy: policy.name, name: keyOf(name), earliest, changes });
   else print(...describeChanges(name, changes, earliest));
 }

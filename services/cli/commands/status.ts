@@ -9,10 +9,11 @@ import type { Finding } from "../../../libs/monitor/verdict.ts";
 import { adviceOnBrake } from "../../../libs/replica/level.ts";
 import { policyState, type TransferProgress } from "../../../libs/state/layout.ts";
 import type { State } from "../../../libs/state/state.ts";
+import { count, formatBytes, formatDuration } from "../../../libs/support/amounts.ts";
 import { sizeOf } from "../../../libs/verify/capped.ts";
 import { type Connections, connected } from "../connections.ts";
 import { type Extent, listing, withReason } from "../lists.ts";
-import { count, formatBytes, formatDuration, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 
 const NAMES_SHOWN = 20;
 
@@ -60,6 +61,14 @@ function describeVerification({
   return `${drifted} of ${count(tables, "table")} had drifted. ${isRepairRequested ? "A repair was asked for." : "Run `skep verify --repair`."}`;
 }
 
+function describeHistory({ history }: Report): string {
+  if (history === null) return "off: what is removed from the replica is gone";
+  const { bytes, earliest, isShortened, problem } = history;
+  const reach = earliest === null ? "nothing can be restored yet" : `restores back to ${earliest}`;
+  const notes = [isShortened && "maxHistorySize has shortened the window.", problem];
+  return [`${formatBytes(bytes)}; ${reach}`, ...notes.filter(Boolean)].join(". ");
+}
+
 function describeTransfer({
   name,
   bytesDone,
@@ -93,6 +102,8 @@ function describe(report: Report, { all }: Options): string[] {
     `  lag         ${lag ? `${lag.seconds} s, ${count(lag.events, "event")}` : "unknown"}`,
     ...(nextCycleAt ? [`  next cycle  ${nextCycleAt}`] : []),
     ...(verification ? [`  verified    ${verification.endedAt}: ${describeVerification(verification)}`] : []),
+    ...(report.sweptAt ? [`  swept       ${report.sweptAt}`] : []),
+    `  history     ${describeHistory(report)}`,
     `  event ids   source ${watermarks.source ?? "-"}, dumped ${watermarks.dumped ?? "-"}, loaded ${watermarks.loaded ?? "-"}`,
     `  copied      ${count(progress.filesCopied, "file")}, ${formatBytes(progress.bytesCopied)}; ${formatBytes(progress.bytesPending)} pending`,
     `  listings    ${listings.made} made for events, ${listings.skipped} not needed`,

@@ -11,11 +11,12 @@ import { readNotes } from "../../../libs/state/notes.ts";
 import { explainOtherConfig, findOtherConfig } from "../../../libs/state/other-config.ts";
 import type { State } from "../../../libs/state/state.ts";
 import { requestWait } from "../../../libs/state/wait.ts";
+import { count, formatDuration } from "../../../libs/support/amounts.ts";
 import { cancellation, pause } from "../../../libs/support/async/signals.ts";
 import { SkepError } from "../../../libs/support/errors/errors.ts";
 import { parseTableName, parseTimeout, policiesCovering } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
-import { count, formatDuration, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { showProgress } from "../progress.ts";
 import { prepareServices, SERVICES, type Service, untilSignal } from "../services.ts";
 

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { parseRate, RATE_REMEDY } from "../../../libs/config/size.ts";
 import { bandwidthOverride } from "../../../libs/state/layout.ts";
+import { formatBytes } from "../../../libs/support/amounts.ts";
 import { UsageError } from "../../../libs/support/errors/errors.ts";
 import { settingsOf } from "../arguments.ts";
 import { withConnections } from "../connections.ts";
-import { formatBytes, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 
 type Choice = { bytesPerSecond: number | null } | "default";
 

@@ -5,17 +5,19 @@ import { missingServices, readStatus } from "../../../libs/control/status.ts";
 import { keyOf } from "../../../libs/model/names.ts";
 import type { TableName } from "../../../libs/model/objects.ts";
 import { policyState } from "../../../libs/state/layout.ts";
+import { count, formatAmount } from "../../../libs/support/amounts.ts";
 import { whileRunning } from "../../../libs/support/async/signals.ts";
 import { SkepError, UsageError } from "../../../libs/support/errors/errors.ts";
+import { verifyAndRecord } from "../../../libs/verify/evidence.ts";
 import type { Finding } from "../../../libs/verify/findings.ts";
 import { awaitRepair, type RepairReport, requestRepair } from "../../../libs/verify/repair.ts";
 import { isSound, refusingEmptiness, summaryOf, withTable } from "../../../libs/verify/summary.ts";
-import { checkCompared, type Drift, type VerifyReport, verifyPolicy } from "../../../libs/verify/verify.ts";
+import { checkCompared, type Drift, type VerifyReport } from "../../../libs/verify/verify.ts";
 import { parseTableName, parseTimeout, policiesCovering } from "../arguments.ts";
 import { connectForComparison } from "../comparing.ts";
 import { type Connections, connected } from "../connections.ts";
 import { listForeign, listing, withFirstDifference, withReason } from "../lists.ts";
-import { count, formatAmount, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { prepareServices, SERVICES, untilSignal } from "../services.ts";
 
 interface Options {
@@ -57,7 +59,7 @@ async function verify(connections: Connections, needs: Needs, policy: Policy, op
   const stored = policyState(state, policy.name);
   const startedAt = clock.now();
   const drifts: Drift[] = [];
-  const found = await verifyPolicy(needs, policy, {
+  const found = await verifyAndRecord(needs, policy, {
     signal: new AbortController().signal,
     names: table && [table],
     checksums,

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { readExpiry, readRetentionSeconds } from "../../../libs/monitor/expiry.ts";
-import { PolicyWatch, SAMPLE_EVERY_MS, SAMPLES_KEPT } from "../../../libs/monitor/policy-watch.ts";
+import { PolicyWatch, SAMPLES_KEPT } from "../../../libs/monitor/policy-watch.ts";
+import { SAMPLE_EVERY_MS } from "../../../libs/monitor/sample.ts";
 import { judge } from "../../../libs/monitor/verdict.ts";
 import { BOOTSTRAP_REASON, policyState } from "../../../libs/state/layout.ts";
 import { cancellation } from "../../../libs/support/async/signals.ts";

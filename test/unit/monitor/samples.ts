@@ -1,5 +1,5 @@
 import type { CycleReport } from "../../../libs/control/history.ts";
-import type { Reading } from "../../../libs/monitor/policy-watch.ts";
+import type { Reading } from "../../../libs/monitor/summary.ts";
 import { censusOf, type Summary } from "../../../libs/monitor/summary.ts";
 import { renderMetrics } from "../../../libs/monitor/web/metrics.ts";
 
@@ -51,6 +51,10 @@ export function reading(changes: Partial<Summary> = {}): Reading {
     skipped: 0,
     incomplete: 0,
     problems: [],
+    troubled: { tailer: false, dumpWriter: false, loadApplier: false },
+    history: { windowSeconds: 86_400, bytes: 20, earliest: EARLIER, isShortened: false, problem: null },
+    sweptAt: EARLIER,
+    transfers: [],
     stopped: null,
     pausedAt: null,
     nextCycleAt: EARLIER,

@@ -15,7 +15,16 @@ import { simulatedTime } from "../support/async/simulated-time.ts";
 
 const TOKEN = "0123456789abcdef";
 const FREE: HttpConfig = { host: "127.0.0.1", port: 0, isPortChosen: true };
-const DATA = ["/", "/metrics", "/api/status", "/api/lag", "/api/tables", "/api/history"];
+const DATA = [
+  "/",
+  "/metrics",
+  "/api/status",
+  "/api/lag",
+  "/api/tables",
+  "/api/history",
+  "/api/removals",
+  "/api/table?name=shop.orders",
+];
 
 async function start(http: Partial<HttpConfig>, routes = new Map()) {
   const server = await startServer({ ...FREE, ...http }, routes, createLog("silent"));
@@ -36,7 +45,13 @@ async function startWithPage(http: Partial<HttpConfig> = {}) {
     state: needs.state,
     watches,
   };
-  return start(http, new Map([...processRoutes(needs.clock, view), ...pageRoutes(needs.clock, "skep", watches)]));
+  return start(
+    http,
+    new Map([
+      ...processRoutes(needs.clock, view),
+      ...pageRoutes({ ...needs, storage: async () => needs.storage }, view),
+    ]),
+  );
 }
 
 describe("the address", () => {

@@ -4,7 +4,7 @@ const SVG = "http://www.w3.org/2000/svg";
 const isShown = (value) => value !== null && value !== undefined && value !== false;
 const nodesOf = (children) =>
   children
-    .flat(2)
+    .flat(Infinity)
     .filter(isShown)
     .map((child) => (child instanceof Node ? child : document.createTextNode(child)));
 
@@ -19,7 +19,12 @@ export const element = (tag, attributes, ...children) => fill(document.createEle
 export const shape = (tag, attributes, ...children) => fill(document.createElementNS(SVG, tag), attributes, children);
 export const badge = (tone, text) => element("span", { class: `badge ${tone}` }, text);
 export const quiet = (text) => element("div", { class: "quiet" }, text);
-export const empty = (text) => element("p", { class: "empty" }, text);
+export const empty = (text) => element("p", { class: "empty" }, prose(text));
+
+/** Messages put commands and keys between backticks. */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
+}
 
 /** Changes only what differs, so that the focus and a selection outlive each refresh. */
 export function show(parent, ...children) {

@@ -1,13 +1,30 @@
-import { badge, element, empty, quiet, table } from "./dom.js";
+import { addressOf, readAddress } from "./address.js";
+import { badge, element, empty, prose, quiet, table } from "./dom.js";
 import { bytes, capital, clockTime, counted, dateTime, duration, number, toneOf } from "./format.js";
 
-const FIRST_CYCLES = 5;
-const stateBadge = ({ state }) => badge(toneOf(state), capital(state));
+const FIRST_ROWS = 5;
+
+export const stateBadge = ({ state }) => badge(toneOf(state), capital(state));
+
+export function tableLink(name) {
+  const href = addressOf({ ...readAddress(), table: name });
+  return element("a", { href, "data-table": name }, element("code", {}, name));
+}
+
+/** A table's first rows, and a button for the rest. */
+export function foldable(name, columns, rows, showsAll) {
+  const toggle = { type: "button", "data-fold": name, "aria-expanded": `${showsAll}` };
+  return [
+    table(name, columns, showsAll ? rows : rows.slice(0, FIRST_ROWS)),
+    rows.length > FIRST_ROWS &&
+      element("div", { class: "foot" }, element("button", toggle, showsAll ? "Show fewer" : `Show ${rows.length}`)),
+  ];
+}
 
 const TABLE_COLUMNS = [
-  ["Name on the source", null, ({ name, comment }) => [element("code", {}, name), comment && quiet(comment)]],
+  ["Name on the source", null, ({ name, comment }) => [tableLink(name), comment && quiet(comment)]],
   ["State", "tight", stateBadge],
-  ["Reason", "wide", ({ reason }) => reason],
+  ["Reason", "wide", ({ reason }) => reason && prose(reason)],
   ["Size", "number", (row) => (row.bytes === null ? "–" : bytes(row.bytes))],
   ["As of event", "number", ({ lastReplId }) => lastReplId ?? "–"],
 ];
@@ -24,8 +41,13 @@ export function stateFilters({ counts }, chosen) {
 export function tableList({ rows, total, page, pages, hasComments, readAt, unlisted }, isFiltered) {
   const omission = unlisted > 0 && `${counted(unlisted, "dirty name")} are too many to list here: see skep status.`;
   if (rows.length === 0) return empty(omission || (isFiltered ? "No table matches." : "There are no tables yet."));
+  // A button that is really disabled would lose the focus.
   const turn = (label, to) =>
-    element("button", { type: "button", "data-page": to, disabled: (to < 1 || to > pages) && "" }, label);
+    element(
+      "button",
+      { type: "button", ...(to < 1 || to > pages ? { "aria-disabled": "true" } : { "data-page": to }) },
+      label,
+    );
   const position = [
     `${counted(total, "name")} as of ${clockTime(readAt)}.`,
     pages > 1 && ` Page ${number(page)} of ${number(pages)}.`,
@@ -54,17 +76,12 @@ const CYCLE_COLUMNS = [
   ["Started", "tight", ({ startedAt }) => dateTime(startedAt)],
   ["Cycle", "tight", ({ type }) => capital(type)],
   ["Result", "tight", stateBadge],
-  ["Details", "wide", outcome],
+  ["Details", "wide", (cycle) => prose(outcome(cycle))],
   ["Copied", "number", ({ load }) => `${counted(load.files, "file")}, ${bytes(load.bytes)}`],
   ["Took", "number", (one) => (one.endedAt ? duration((new Date(one.endedAt) - new Date(one.startedAt)) / 1000) : "–")],
 ];
 
 export function cycleList(cycles, showsAll) {
   if (cycles.length === 0) return empty("There are no cycles yet.");
-  const toggle = { type: "button", "data-history": "", "aria-expanded": `${showsAll}` };
-  return [
-    table("History", CYCLE_COLUMNS, showsAll ? cycles : cycles.slice(0, FIRST_CYCLES)),
-    cycles.length > FIRST_CYCLES &&
-      element("div", { class: "foot" }, element("button", toggle, showsAll ? "Show fewer" : `Show ${cycles.length}`)),
-  ];
+  return foldable("History", CYCLE_COLUMNS, cycles, showsAll);
 }

@@ -1,9 +1,12 @@
+import { addressOf, readAddress } from "./address.js";
 import { ask, hasToken, keepToken, Refused, takeTokenFromAddress } from "./api.js";
-import { lagChart } from "./chart.js";
-import { byId, empty, show } from "./dom.js";
+import { removalList, tableView } from "./changes.js";
+import { lagChart, rangeButtons } from "./chart.js";
+import { copy } from "./command.js";
+import { byId, element, empty, prose, show } from "./dom.js";
 import { clockTime, duration } from "./format.js";
 import { cycleList, stateFilters, tableList } from "./lists.js";
-import { bootstrapProgress, figures, pipeline, transfers } from "./overview.js";
+import { bootstrapProgress, checks, figures, pipeline, transfers } from "./overview.js";
 import { verdictCard } from "./verdicts.js";
 
 const STATUS_EVERY_MS = 2_000;
@@ -12,8 +15,12 @@ const STALE_AFTER_MS = 15_000;
 const TYPING_PAUSE_MS = 200;
 const LEVELS = ["bad", "warning", "busy", "good"];
 
-const view = { chosen: new URLSearchParams(location.search).get("policy"), copied: null, showsAllCycles: false };
-const query = { search: "", state: "", page: 1 };
+/** What the address says. */
+let view = readAddress();
+/** The policy whose details are shown. */
+let chosen = "";
+/** The lists that show all their rows. */
+const unfolded = new Set();
 /** The last status, when it came, and why no later one has. */
 const last = { status: null, at: 0, failure: null };
 
@@ -29,13 +36,13 @@ function draw() {
   document.body.classList.toggle("stale", isStale);
   byId("stale").hidden = !isStale;
   const since = status && isStale && ` What you see is stale: it was read at ${clockTime(readAt)}.`;
-  show(byId("stale"), isStale && (failure ?? "No new reading has come."), since);
+  show(byId("stale"), isStale && prose(failure ?? "No new reading has come."), since);
   if (!status) return;
 
   show(byId("namespace"), status.namespace !== "skep" && `namespace ${status.namespace}`);
   show(byId("freshness"), isStale ? `Stale for ${duration(Math.round(ageMs / 1000))}` : `Live · ${clockTime(at)}`);
   const policies = gravestFirst(status.policies);
-  const settings = { ...view, isStale, hasChoice: policies.length > 1 };
+  const settings = { chosen, isStale, hasChoice: policies.length > 1 };
   show(
     byId("verdicts"),
     policies.map((policy) => verdictCard(policy, settings)),
@@ -43,23 +50,40 @@ function draw() {
   document.title = `${isStale ? "Stale" : `${policies[0].name}: ${policies[0].findings[0].title}`} · Skep`;
   show(byId("announcement"), `${policies[0].name}: ${policies[0].findings[0].level}`);
 
-  const { summary } = policies.find(({ name }) => name === view.chosen);
-  show(byId("chosen"), `Details of ${view.chosen}`);
-  byId("figures").hidden = !summary;
-  show(byId("figures"), summary && figures(summary, status.now));
-  show(byId("pipeline"), summary && pipeline(summary));
+  drawDetails(policies.find(({ name }) => name === chosen).summary, status.now);
+}
+
+function drawDetails(summary, now) {
+  show(byId("chosen"), `Details of ${chosen}`);
+  [byId("overview").hidden, byId("table-view").hidden] = [view.table !== "", view.table === ""];
+  show(byId("table-name"), view.table);
+  byId("all-tables").href = addressOf({ ...view, table: "" });
+  show(byId("ranges"), rangeButtons(view.range));
+  for (const id of ["figures", "checks"]) byId(id).hidden = !summary;
+  show(byId("figures"), summary && figures(summary, now));
+  show(byId("checks"), summary && checks(summary, now));
+  show(
+    byId("pipeline"),
+    summary ? pipeline(summary) : element("li", { class: "neutral" }, "Unknown while Skep's state cannot be read."),
+  );
   byId("bootstrap").hidden = summary?.phase !== "bootstrap";
   show(byId("bootstrap"), summary && bootstrapProgress(summary));
-  byId("transfers").hidden = !summary?.transfers.length;
-  show(byId("transfers"), summary && transfers(summary));
+  const copying = summary?.transfers.filter(({ name }) => view.table === "" || name === view.table) ?? [];
+  byId("transfers").hidden = copying.length === 0;
+  show(byId("transfers"), transfers(copying));
+}
+
+/** The address's, or else the one that is shown, or else the gravest. */
+function choosePolicy() {
+  const names = gravestFirst(last.status?.policies ?? []).map(({ name }) => name);
+  chosen = [view.policy, chosen, ...names].find((name) => names.includes(name)) ?? "";
 }
 
 async function loadStatus() {
   try {
     Object.assign(last, { status: await ask("status"), at: Date.now(), failure: null });
-    const { policies } = last.status;
     const isOpening = byId("content").hidden;
-    if (!policies.some(({ name }) => name === view.chosen)) view.chosen = gravestFirst(policies)[0].name;
+    choosePolicy();
     [byId("sign-in").hidden, byId("content").hidden] = [true, false];
     if (isOpening) void loadLists();
   } catch (error) {
@@ -82,7 +106,7 @@ function loader(id, route, parameters, render) {
   let asked = 0;
   return async () => {
     const turn = ++asked;
-    const outcome = await ask(route, { policy: view.chosen, ...parameters }).catch((error) => error);
+    const outcome = await ask(route, { policy: chosen, ...parameters() }).catch((error) => error);
     if (turn !== asked) return;
     if (!(outcome instanceof Error)) show(byId(id), render(outcome));
     // While nothing answers, the banner says so, and what was last known is of more use than the same error.
@@ -90,38 +114,47 @@ function loader(id, route, parameters, render) {
   };
 }
 
-const loadChart = loader("chart", "lag", {}, ({ samples }) => lagChart(samples, byId("chart").clientWidth));
-const loadHistory = loader("history", "history", {}, ({ cycles }) => cycleList(cycles, view.showsAllCycles));
-const loadTables = loader("tables", "tables", query, (found) => {
-  show(byId("states"), stateFilters(found, query.state));
-  return tableList(found, query.search !== "" || query.state !== "");
-});
-const loadLists = () => Promise.all([loadChart(), loadHistory(), loadTables()]);
+const none = () => ({});
+const loadChart = loader(
+  "chart",
+  "lag",
+  () => ({ range: view.range }),
+  (series) => lagChart(series, byId("chart").clientWidth),
+);
+const loadHistory = loader("history", "history", none, ({ cycles }) => cycleList(cycles, unfolded.has("History")));
+const loadRemovals = loader("removals", "removals", none, (found) => removalList(found, unfolded.has("Removals")));
+const loadTable = loader("table", "table", () => ({ name: view.table }), tableView);
+const loadTables = loader(
+  "tables",
+  "tables",
+  () => ({ search: view.search, state: view.state, page: view.page }),
+  (found) => {
+    show(byId("states"), stateFilters(found, view.state));
+    return tableList(found, view.search !== "" || view.state !== "");
+  },
+);
+const loadLists = () =>
+  view.table ? loadTable() : Promise.all([loadChart(), loadHistory(), loadRemovals(), loadTables()]);
 
-function search(change) {
-  Object.assign(query, { page: 1 }, change);
-  void loadTables();
+/** Shows what the address says now. */
+function followAddress() {
+  const before = { ...view, policy: chosen };
+  view = readAddress();
+  choosePolicy();
+  if (byId("search").value !== view.search) byId("search").value = view.search;
+  if (chosen !== before.policy) for (const id of ["chart", "states", "tables", "removals", "history"]) show(byId(id));
+  if (chosen !== before.policy || view.table !== before.table) show(byId("table"));
+  draw();
+  if (view.table !== before.table) byId(view.table ? "table-name" : "chosen").focus();
+  if (last.status) void loadLists();
 }
 
-function choose(policy) {
-  view.chosen = policy;
-  Object.assign(query, { state: "", page: 1 });
-  history.replaceState(null, "", `?${new URLSearchParams({ policy })}`);
-  for (const id of ["chart", "states", "tables", "history"]) show(byId(id));
-  draw();
-  byId("chosen").scrollIntoView({ block: "nearest" });
-  void loadLists();
-}
-
-async function copy(button) {
-  // Without HTTPS or loopback there is no clipboard to write to, and the command is left selected.
-  getSelection().selectAllChildren(button.previousSibling);
-  const command = button.dataset.copy;
-  view.copied = await navigator.clipboard?.writeText(command).then(
-    () => command,
-    () => null,
-  );
-  draw();
+/** Back undoes each step, and a search as a whole. */
+function go(change) {
+  const isTyping = "search" in change && view.search !== "";
+  const policy = last.status?.policies.length > 1 ? chosen : "";
+  history[isTyping ? "replaceState" : "pushState"](null, "", addressOf({ ...view, policy, ...change }));
+  followAddress();
 }
 
 async function repeat(load, everyMs, isWanted) {
@@ -131,23 +164,33 @@ async function repeat(load, everyMs, isWanted) {
   }
 }
 
-document.addEventListener("click", ({ target }) => {
-  const { dataset } = target;
-  if ("policy" in dataset) choose(dataset.policy);
-  if ("state" in dataset) search({ state: dataset.state });
-  if ("page" in dataset) search({ page: dataset.page });
+document.addEventListener("click", (event) => {
+  const target = event.target.closest("a, button");
+  const dataset = target?.dataset ?? {};
+  if ("policy" in dataset) {
+    go({ policy: dataset.policy, state: "", page: "1", table: "" });
+    byId("chosen").scrollIntoView({ block: "nearest" });
+  }
+  if ("state" in dataset) go({ state: dataset.state, page: "1" });
+  if ("page" in dataset) go({ page: dataset.page });
+  if ("range" in dataset) go({ range: dataset.range });
+  if ("table" in dataset && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    go({ table: dataset.table });
+  }
   if ("copy" in dataset) void copy(target);
-  if ("history" in dataset) {
-    view.showsAllCycles = !view.showsAllCycles;
-    void loadHistory();
+  if ("fold" in dataset) {
+    if (!unfolded.delete(dataset.fold)) unfolded.add(dataset.fold);
+    void loadLists();
   }
 });
 
 let typing;
 byId("search").addEventListener("input", ({ target }) => {
   clearTimeout(typing);
-  typing = setTimeout(() => search({ search: target.value }), TYPING_PAUSE_MS);
+  typing = setTimeout(() => go({ search: target.value, page: "1" }), TYPING_PAUSE_MS);
 });
+for (const event of ["popstate", "pageshow"]) window.addEventListener(event, followAddress);
 
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();

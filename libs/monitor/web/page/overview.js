@@ -1,13 +1,42 @@
+import { commandLine } from "./command.js";
 import { element, quiet } from "./dom.js";
-import { ago, bytes, capital, counted, dateTime, duration, number } from "./format.js";
+import { ago, bytes, capital, counted, dateTime, duration, number, toneOf } from "./format.js";
 
 const UNKNOWN = "Unknown";
 const TRANSFERS_SHOWN = 10;
+const HELD = ["paused", "stopped", "failed-over"];
 
 function verified({ verification }, now) {
-  if (!verification) return ["Never", "see skep verify"];
+  if (!verification) return ["Never", "by comparing both sides"];
   const { endedAt, error, drifted } = verification;
   return [ago(endedAt, now), error ? "did not finish" : drifted ? `${number(drifted)} drifted` : "no drift"];
+}
+
+function restorable({ history }, now) {
+  if (!history) return ["Off", "keepHistory is off"];
+  const note = `${bytes(history.bytes)} kept${history.isShortened ? ", shortened by maxHistorySize" : ""}`;
+  return [history.earliest ? ago(history.earliest, now) : "Nothing yet", note];
+}
+
+/** When the files were last looked at, and how to have that done now. */
+export function checks(summary, now) {
+  const { name, sweptAt } = summary;
+  return [
+    [
+      "Files last checked",
+      sweptAt ? ago(sweptAt, now) : "Not yet",
+      "for changes that came with no event",
+      `skep wait ${name}`,
+    ],
+    ["Verified", ...verified(summary, now), `skep verify ${name}`],
+  ].map(([title, value, note, command]) =>
+    figure(title, value, note, element("dd", { class: "row quiet" }, "To check now:", commandLine(command))),
+  );
+}
+
+function figure(title, value, note, more) {
+  const parts = [element("dd", { class: "figure" }, value), element("dd", { class: "quiet" }, note), more];
+  return element("div", {}, element("dt", {}, title), parts);
 }
 
 export function figures(summary, now) {
@@ -31,16 +60,8 @@ export function figures(summary, now) {
       expiry ? duration(expiry.secondsLeft) : UNKNOWN,
       expiry && `the log keeps ${duration(expiry.retentionSeconds)}`,
     ],
-    ["Verified", ...verified(summary, now)],
-  ].map(([name, value, note]) =>
-    element(
-      "div",
-      {},
-      element("dt", {}, name),
-      element("dd", { class: "figure" }, value),
-      element("dd", { class: "quiet" }, note),
-    ),
-  );
+    ["Restores back to", ...restorable(summary, now)],
+  ].map((parts) => figure(...parts));
 }
 
 export function bootstrapProgress({ dirty, progress, runningCycle }) {
@@ -59,8 +80,8 @@ export function bootstrapProgress({ dirty, progress, runningCycle }) {
   ];
 }
 
-export function transfers(summary) {
-  const rows = summary.transfers.slice(0, TRANSFERS_SHOWN).flatMap((transfer) => {
+export function transfers(all) {
+  const rows = all.slice(0, TRANSFERS_SHOWN).flatMap((transfer) => {
     const { name, bytesDone, bytesLeft, bytesPerSecond, secondsLeft, waiting } = transfer;
     const parts = [
       `${bytes(bytesDone)} of ${bytes(bytesDone + bytesLeft)}`,
@@ -80,11 +101,19 @@ function stage(tone, name, backlog, job, position) {
   return element("li", { class: tone }, cells);
 }
 
-export function pipeline({ watermarks, running, backlog, progress }) {
+export function pipeline({ phase, watermarks, running, troubled, backlog, progress }) {
   const at = (id) => (id === null ? "" : `at event ${id}`);
   const service = (key, name, job, id) => {
     const waiting = backlog[key] === null ? UNKNOWN : `${counted(backlog[key], "event")} waiting`;
-    return stage(running[key] ? "good" : "bad", name, waiting, running[key] ? job : "Not running", at(id));
+    // The tailer is shared by the policies, and reads on while one of them is held.
+    const isHeld = key !== "tailer" && HELD.includes(phase);
+    const [, tone, text] = [
+      [isHeld, toneOf(phase), capital(phase)],
+      [troubled[key], "bad", "Cannot work"],
+      [!running[key], "bad", "Not running"],
+      [true, "good", job],
+    ].find(([applies]) => applies);
+    return stage(tone, name, waiting, text, at(id));
   };
   const isUp = watermarks.source !== null;
   const { filesPending, bytesPending, filesCopied, bytesCopied } = progress;

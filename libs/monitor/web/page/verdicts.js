@@ -1,4 +1,5 @@
-import { element, shape } from "./dom.js";
+import { commandLine } from "./command.js";
+import { element, prose, shape } from "./dom.js";
 
 /** A shape for each level, so that colour is not the only sign. */
 const SIGNS = {
@@ -13,28 +14,12 @@ function sign(level) {
   return shape("svg", { class: "sign", viewBox: "0 0 24 24", role: "img", "aria-label": level }, parts);
 }
 
-/** Messages put commands and keys between backticks. */
-function prose(text) {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
-}
-
-function commandLine(command, copied) {
-  if (!command) return null;
-  const button = { type: "button", "data-copy": command, "aria-label": `Copy ${command}` };
-  return element(
-    "div",
-    { class: "command" },
-    element("code", {}, command),
-    element("button", button, copied === command ? "Copied" : "Copy"),
-  );
-}
-
-export function verdictCard({ name, findings }, { chosen, isStale, hasChoice, copied }) {
+export function verdictCard({ name, findings }, { chosen, isStale, hasChoice }) {
   const [verdict, ...others] = findings;
   const more = others.map(({ level, title, detail, command }, index) => {
     const isNew = findings.findIndex((one) => one.command === command) > index;
     const text = element("p", {}, element("strong", {}, `${title}. `), prose(detail));
-    return element("div", { class: `finding ${level}` }, text, isNew && commandLine(command, copied));
+    return element("div", { class: `finding ${level}` }, text, isNew && commandLine(command));
   });
   const choice = { type: "button", "data-policy": name, "aria-pressed": `${name === chosen}` };
   return element(
@@ -46,7 +31,7 @@ export function verdictCard({ name, findings }, { chosen, isStale, hasChoice, co
       {},
       element("h2", {}, `${name}: `, element("span", {}, verdict.title, isStale && " (last known)")),
       element("p", {}, prose(verdict.detail)),
-      commandLine(verdict.command, copied),
+      commandLine(verdict.command),
       more,
     ),
     hasChoice && element("button", { ...choice, "aria-label": `Details of ${name}` }, "Details"),

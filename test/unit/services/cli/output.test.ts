@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { count, formatBytes, formatDuration, print, printable, printJson } from "../../../../services/cli/output.ts";
+import { count, formatBytes, formatDuration } from "../../../../libs/support/amounts.ts";
+import { print, printable, printJson } from "../../../../services/cli/output.ts";
 import { describeProgress, type Tally } from "../../../../services/cli/progress.ts";
 
 afterEach(() => vi.restoreAllMocks());
