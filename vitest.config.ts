@@ -9,6 +9,7 @@ const ALONE = [
   "end-to-end/not-replicated",
   "end-to-end/rebalance",
   "end-to-end/recovery",
+  "end-to-end/restore-compacted",
   "end-to-end/scope",
   "end-to-end/stream",
   "end-to-end/transactions-open",

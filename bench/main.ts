@@ -1,4 +1,5 @@
 // `npm run bench -- [WORKLOAD...] [--rounds N] [--size SHARE] [--rate EVENTS] [--plot FILE]`. docs/reference/performance.md has the method.
+
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
@@ -9,6 +10,7 @@ import { onSandbox } from "./support/sandbox.ts";
 import { besideHive } from "./workloads/beside-hive.ts";
 import { besideRclone } from "./workloads/beside-rclone.ts";
 import { distance } from "./workloads/distance.ts";
+import { historyCost } from "./workloads/history.ts";
 import { metadataBacklog } from "./workloads/metadata.ts";
 import { tenTimes } from "./workloads/scale.ts";
 import { steadyRate } from "./workloads/steady.ts";
@@ -19,6 +21,7 @@ const WORKLOADS: Record<string, (bench: Bench) => Promise<void>> = {
   distance,
   files: besideRclone,
   metadata: metadataBacklog,
+  history: historyCost,
   // Last, since the servers go on looking after its thousands of tables.
   scale: tenTimes,
 };

@@ -37,5 +37,5 @@ export class Level {
 }
 
 export function adviceOnBrake(policy: string): string {
-  return `The replica still has the data, and may have the only copy. If the removal is meant, \`skep resume ${policy}\` deletes it there too.`;
+  return `The replica still has the data, and may have the only copy. If the removal is meant, \`skep resume ${policy}\` removes it there too.`;
 }

@@ -28,6 +28,8 @@ import {
 } from "./directories.ts";
 
 const MAX_SEEDS = 2;
+/** Hive names a file with its checksum's 28 bytes, which HDFS pads with zeros. */
+const CHECKSUM_DIGITS = 56;
 
 /** Leaves out what an overwrite has made obsolete. */
 function currentAmong(files: RecordedFile[]): RecordedFile[] {
@@ -78,7 +80,10 @@ function search(parts: Search): (listing: Listing) => Promise<Found> {
   ): Promise<FoundFile | undefined> {
     const root = checksum && (await changeRoot());
     if (!root) return undefined;
-    const uri = joinUri(qualified(root, directory), `${lastSegmentOf(joinUri(directory, path))}_${checksum}`);
+    const uri = joinUri(
+      qualified(root, directory),
+      `${lastSegmentOf(joinUri(directory, path))}_${checksum.slice(0, CHECKSUM_DIGITS)}`,
+    );
     const status = await storage.status(uri);
     return status?.length === length ? { ...fileEntryOf(path, status), uri } : undefined;
   }

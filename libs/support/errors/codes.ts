@@ -52,7 +52,7 @@ export const CODES = {
   BRAKE_HOLDS: {
     code: 39004,
     meaning: "The brake holds a removal.",
-    remedy: "The replica may have the only copy. If the removal is meant, `skep resume` deletes it there too.",
+    remedy: "The replica may have the only copy. If the removal is meant, `skep resume` removes it there too.",
   },
   SUPERSEDED: {
     code: 39005,

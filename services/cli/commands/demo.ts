@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
 import { parseConfig } from "../../../libs/config/load-config.ts";
+import { readRemovals } from "../../../libs/control/removals.ts";
 import { sandboxConfig } from "../../../libs/sandbox/config.ts";
 import { type SandboxInfo, startSandbox } from "../../../libs/sandbox/sandbox.ts";
 import { runSql } from "../../../libs/sandbox/sql.ts";
@@ -12,6 +13,7 @@ import { type Connections, withConnections } from "../connections.ts";
 import { print } from "../output.ts";
 import { prepareServices, SERVICES, untilSignal } from "../services.ts";
 import { type Announce, withWeb } from "../web.ts";
+import { describeRestore } from "./restore.ts";
 
 const ORDERS = { database: "shop", table: "orders" };
 const BEFORE = [
@@ -25,6 +27,8 @@ const LIVE = [
   "delete from shop.orders where item = 'wax'",
 ];
 const QUERY = "select * from shop.orders order by id";
+const MISTAKE = "drop table shop.orders purge";
+const RESCUED = { database: "rescue", table: "orders" };
 const LIMIT_MS = 120_000;
 const POLL_MS = 10;
 
@@ -46,11 +50,36 @@ async function measureLag(connections: Connections): Promise<number> {
   throw tooSlow();
 }
 
-async function compare(info: SandboxInfo): Promise<void> {
+async function compare(info: SandboxInfo): Promise<string[]> {
   const [source, target] = await Promise.all([runSql(info, "source", QUERY), runSql(info, "target", QUERY)]);
   print("", `source> ${QUERY}`, ...source, "", `target> ${QUERY}`, ...target, "");
   if (!isDeepStrictEqual(source, target)) throw new SkepError("The two sides differ.", "That is a bug in Skep.");
-  print("Both sides give the same rows. `skep sandbox up` starts two warehouses that stay, to try more.");
+  print("Both sides give the same rows. Now someone makes a mistake.", "");
+  return source;
+}
+
+/** Drops the table, and brings it back with the command that `skep history` offers. */
+async function undoMistake(info: SandboxInfo, connections: Connections, rows: string[]): Promise<void> {
+  const { clock, config } = connections.basics;
+  print(`source> ${MISTAKE}`);
+  await runSql(info, "source", MISTAKE);
+  const needs = { clock, state: await connections.state() };
+  const wait = await requestWait(needs, { policy: "sandbox", table: null, signal: AbortSignal.timeout(LIMIT_MS) });
+  await wait.answer();
+  const [removal] = (await readRemovals(needs.state, "sandbox", { limit: 1 })).removals;
+  const [policy] = config.policies;
+  if (!removal?.command || removal.eventId === null || !policy) throw tooSlow();
+  print("        The replica has lost it too, but the history has kept it.", "", `$ ${removal.command}`);
+
+  const { restore } = await import("../../../libs/restore/restore.ts");
+  const sides = { storage: await connections.storage(), target: await connections.metastore("target") };
+  const order = { name: ORDERS, as: RESCUED, beforeEvent: removal.eventId, request: removal.command };
+  const report = await restore({ clock, config, policy, ...sides, signal: AbortSignal.timeout(LIMIT_MS) }, order);
+  const query = QUERY.replace(ORDERS.database, RESCUED.database);
+  const restored = await runSql(info, "target", query);
+  print(...describeRestore(report), "", `target> ${query}`, ...restored, "");
+  if (!isDeepStrictEqual(restored, rows)) throw new SkepError("The restored rows differ.", "That is a bug in Skep.");
+  print("The rows are back. `skep sandbox up` starts two warehouses that stay, to try more.");
 }
 
 async function show(info: SandboxInfo, connections: Connections, announce: Announce): Promise<void> {
@@ -76,7 +105,7 @@ async function show(info: SandboxInfo, connections: Connections, announce: Annou
       await write(statement);
       print(`        visible on the target ${Math.round(await measureLag(connections))} ms later`);
     }
-    await compare(info);
+    await undoMistake(info, connections, await compare(info));
     // Only a person can press Ctrl-C.
     if (process.stdin.isTTY && process.stdout.isTTY) {
       print("", `The dashboard stays at ${url} until you press Ctrl-C.`);
@@ -91,7 +120,7 @@ async function show(info: SandboxInfo, connections: Connections, announce: Annou
 export function registerDemo(program: Command): void {
   program
     .command("demo")
-    .description("Start two Hive warehouses on this machine, write to one, and watch the other follow")
+    .description("Start two Hive warehouses on this machine, write to one, watch the other follow, and undo a mistake")
     .action(async () => {
       const { info, stop } = await startSandbox({ onProgress: (line) => process.stderr.write(`${line}\n`) });
       try {

@@ -32,7 +32,7 @@ async function rebootstrap(configured: Connections, name: string | undefined, op
     const doomed = await findDoomed({ config, target }, policy, onSource);
     const named = doomed.map(({ name, tables }) => `${name} (${count(tables, "table")})`).join(", ");
     throw new UsageError(
-      `This would drop ${named || "nothing"} on the target, and copy everything again. Whatever the source has lost would be gone for good.`,
+      `This would drop ${named || "nothing"} on the target, and copy everything again. Whatever the source has lost would ${policy.history ? "stay only in the history, until that expires" : "be gone for good"}.`,
       "Add --yes to go ahead. `skep resync` compares everything and copies only what differs.",
     );
   }

@@ -84,7 +84,7 @@ export function describeRestore({
     `  Its last change is of ${restored.time}, event ${restored.eventId}.`,
     ...notes.map((note) => `  ${note}`),
     ...(functions > 0 && !isDryRun
-      ? [`  Run RELOAD FUNCTIONS in Hive to use its ${count(functions, "function")}.`]
+      ? [`  Run RELOAD FUNCTION in Hive to use its ${count(functions, "function")}.`]
       : []),
   ];
 }
