@@ -31,7 +31,11 @@ async function compare(
   await using plain = new Replicator(hive, database, { ...NO_BRAKE, keepHistory: "off" });
   for (const skep of [keeping, plain]) await skep.bootstrap().then(() => skep.fallBehind());
   for (const { workload, measure, prepare } of contests) {
-    const turn = (skep: Replicator) => () => measure(skep).finally(() => skep.fallBehind());
+    const turn = (skep: Replicator) => async () => {
+      const samples = await measure(skep);
+      await skep.fallBehind();
+      return samples;
+    };
     // The first round is not counted: the processes and the servers are compiling their code.
     await alternate(1, [turn(keeping), turn(plain)], prepare);
     const [ours, beside] = await alternate(rounds, [turn(keeping), turn(plain)], prepare);

@@ -71,6 +71,14 @@ test.for([
   expect(dirtied(running.output.stderr)).toEqual([expect.stringMatching(/\.seen: Dirty: Its query should be/)]);
   expect((await skep.report("verify", "--checksums")).outcome).toBe("equal");
 
+  // The first release kept no history, so these have only what was read from their replicas since.
+  const rows = await hive.contents("source", database);
+  const drop = ["--before-event", String((await hive.metastores.source.currentEventId()) + 1n)];
+  await sql("drop table orders purge", "truncate table days");
+  await skep.wait();
+  await skep.report("restore", database, ...drop, "--as", `rescue_${database}`);
+  expect(await hive.contents("target", `rescue_${database}`)).toEqual(rows);
+
   await running.stop();
   skep.isReleased = true;
   expect(await skep.run("sync")).toMatchObject({ code: 1, stderr: expect.stringContaining("in format 2") });
