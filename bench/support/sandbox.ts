@@ -5,11 +5,12 @@ import { Warehouses } from "../../test/support/warehouses.ts";
 /** Runs on the sandbox in SKEP_SANDBOX_DIR, or else on one of its own. The source gets an empty database. */
 export async function onSandbox(
   work: (hive: Warehouses, skep: Deployment, info: SandboxInfo) => Promise<void>,
+  { hasSpark = false } = {},
 ): Promise<void> {
   const directory = process.env.SKEP_SANDBOX_DIR;
   const { info, stop } = directory
     ? { info: await readSandbox(directory), stop: undefined }
-    : await startSandbox({ hdfs: true, postgres: true, s3: true });
+    : await startSandbox({ hdfs: true, postgres: true, s3: true, spark: hasSpark });
   const hive = new Warehouses(info);
   const skep = new Deployment(info);
   try {

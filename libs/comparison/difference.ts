@@ -50,7 +50,7 @@ export interface Difference {
 /** The name or the place is not the policy's to change. */
 export class Refusal extends SkepError {}
 
-/** For a property that would go on naming the source's files. No repair can change that. */
+/** For a property, or a file, that would go on naming the source's files. No repair can change that. */
 export function strayProperties(partition: string, reason: string | undefined): Difference[] {
   return reason === undefined ? [] : [{ aspect: "properties", partition, obstacle: "refused", reason }];
 }

@@ -1,4 +1,5 @@
 import type { MetastoreReader } from "../catalog/metastore.ts";
+import { namedFilesOf } from "../formats/compare.ts";
 import { formatOf } from "../formats/formats.ts";
 import { compressionOf } from "../model/compression.ts";
 import type { FileEntry } from "../model/manifest.ts";
@@ -6,12 +7,14 @@ import { keyOf } from "../model/names.ts";
 import type { TableName } from "../model/objects.ts";
 import { partitionNameIn } from "../model/partition-name.ts";
 import { isPartitioned } from "../model/tables.ts";
-import { listFiles } from "../storage/manifests.ts";
+import { fileEntryOf, listFiles } from "../storage/manifests.ts";
 import type { Block, Checksum, Storage } from "../storage/storage.ts";
 import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
 import { chunksOf, mapConcurrently } from "../support/async/concurrency.ts";
+import type { Clock } from "../support/clock/clock.ts";
+import { groupedBy } from "../support/distinct.ts";
 import { messageOf, SkepError } from "../support/errors/errors.ts";
-import { joinUri } from "../support/uri.ts";
+import { joinUri, parentOf, pathBelow } from "../support/uri.ts";
 
 const PARTITIONS_PER_CALL = 500;
 
@@ -60,9 +63,23 @@ async function describeFile(
   };
 }
 
-async function describeDirectory(storage: Storage, place: Place, options: ManifestOptions): Promise<DirectoryReport> {
+/** With `uris`, only those of its files. */
+async function describeDirectory(
+  storage: Storage,
+  place: Place,
+  options: ManifestOptions,
+  uris?: string[],
+): Promise<DirectoryReport> {
+  const entryOf = async (uri: string): Promise<FileEntry> => {
+    const status = await storage.status(uri);
+    if (!status) throw new SkepError(`${uri} is missing.`, "The table's metadata names it.");
+    return fileEntryOf(pathBelow(place.location, uri) ?? "", status);
+  };
   try {
-    const entries = (await listFiles(storage, place.location)).sort((one, other) => (one.path < other.path ? -1 : 1));
+    const found = await (uris
+      ? mapConcurrently(uris, STORAGE_CALLS_AT_ONCE, entryOf)
+      : listFiles(storage, place.location));
+    const entries = found.sort((one, other) => (one.path < other.path ? -1 : 1));
     const files = await mapConcurrently(entries, STORAGE_CALLS_AT_ONCE, (file) =>
       describeFile(storage, place.location, file, options),
     );
@@ -75,7 +92,7 @@ async function describeDirectory(storage: Storage, place: Place, options: Manife
 
 /** A table's directories as they are now. */
 export async function* readManifest(
-  { metastore, storage }: { metastore: MetastoreReader; storage: Storage },
+  { clock, metastore, storage }: { clock: Clock; metastore: MetastoreReader; storage: Storage },
   name: TableName,
   options: ManifestOptions,
 ): AsyncIterable<DirectoryReport> {
@@ -87,8 +104,12 @@ export async function* readManifest(
     throw new SkepError(`${keyOf(name)} has no partition ${partition}.`, "Write it as SHOW PARTITIONS does.");
   }
   if (!formatOf(table).hasData) return;
-  if (!isPartitioned(table))
-    yield describeDirectory(storage, { partition: null, location: table.sd?.location ?? "" }, options);
+  const home = table.sd?.location ?? "";
+  if (formatOf(table).pointer) {
+    const uris = await namedFilesOf({ clock, storage }, table);
+    for (const [location, own] of groupedBy(uris, (uri) => (pathBelow(home, uri) ? home : parentOf(uri))))
+      yield describeDirectory(storage, { partition: null, location }, options, own);
+  } else if (!isPartitioned(table)) yield describeDirectory(storage, { partition: null, location: home }, options);
   for (const names of chunksOf(partition === undefined ? all : [partition], PARTITIONS_PER_CALL)) {
     yield* await mapConcurrently(await metastore.partitions(name, names), STORAGE_CALLS_AT_ONCE, (found) =>
       describeDirectory(

@@ -4,7 +4,7 @@ import { withoutBookkeeping } from "../catalog/replicas/bookkeeping.ts";
 import { dropEmptyDatabase, tablesIn } from "../catalog/replicas/owned.ts";
 import { sourceDatabaseOf, sourceIdentityOf } from "../catalog/replicas/replica-databases.ts";
 import { ownedFunctionsIn } from "../catalog/replicas/replica-details.ts";
-import { isOwnedTable, sourceKindOf } from "../catalog/replicas/replica-tables.ts";
+import { isExternalReplica, isOwnedTable, sourceKindOf } from "../catalog/replicas/replica-tables.ts";
 import { recordTable } from "../formats/record-replica.ts";
 import { Recorder } from "../history/recorder.ts";
 import type { LeaseHolder } from "../leases/lease-holder.ts";
@@ -64,7 +64,7 @@ async function dropTable(needs: Pruning, name: TableName, held: Table, isRemovab
   const { clock, config, history, namesakes, policy, storage, target } = needs;
   const [kind, location] = [sourceKindOf(held), held.sd?.location];
   const base = policy.externalBaseDir;
-  const paths = kind === "external" ? (await externalDirectoriesOf(needs, held)).filter(isRemovable) : [];
+  const paths = isExternalReplica(held) ? (await externalDirectoriesOf(needs, held)).filter(isRemovable) : [];
   const directories = paths.map((path) => joinUri(base, path));
   await checkWithin(storage, base, directories);
   const replica = await target.database(held.dbName);
@@ -82,7 +82,8 @@ async function dropTable(needs: Pruning, name: TableName, held: Table, isRemovab
   }
   await history.during([name], moment, false, async () => {
     await removeWhole(needs, name, base, directories);
-    if (kind !== "external" && location) await removeWhole(needs, name, parentOf(location), [normalizeUri(location)]);
+    if (!isExternalReplica(held) && location)
+      await removeWhole(needs, name, parentOf(location), [normalizeUri(location)]);
     for (const directory of directories) await claims.release(directory);
     await namesakes.dropTable(nameOf(held), kind === "transactional");
     history.gone(name, { action: "pruned", partitions: [], partitionCount: 0 });

@@ -2,10 +2,9 @@ import { resourceFilesOf } from "../catalog/replicas/attachments.ts";
 import type { Promotion } from "../catalog/replicas/promotion.ts";
 import { isAside } from "../catalog/replicas/promotion.ts";
 import { openSides } from "../comparison/sides.ts";
-import { formatOf } from "../formats/formats.ts";
 import { DirectorySet } from "../model/directory-set.ts";
 import type { Home } from "../model/homes.ts";
-import { databaseName, isTableName, keyOf, nameFromKey } from "../model/names.ts";
+import { databaseName, isTableName, keyOf, nameFromKey, nameOf } from "../model/names.ts";
 import type { Table } from "../model/objects.ts";
 import { inScope } from "../model/scope.ts";
 import { reasonToSkipDatabase } from "../model/tables.ts";
@@ -71,14 +70,13 @@ async function takeInventory(survey: Survey): Promise<Inventory> {
       !isAside(database);
     const isOurs = (table: Table): boolean => isTaken && isReplicated(policy, table);
     for await (const group of tableGroupsIn(source, name)) {
-      for (const table of group) {
-        if (table.sd?.location && !(isOurs(table) && formatOf(table).isMirrored))
-          inventory.others.add(table.sd.location);
-      }
       const examined = await mapConcurrently(group.filter(isOurs), CATALOG_CALLS_AT_ONCE, (table) =>
         examineTable(survey, table),
       );
       inventory.tables.push(...examined);
+      const returning = new Set(examined.flatMap(({ key, directories }) => (directories.length > 0 ? key : [])));
+      for (const table of group)
+        if (table.sd?.location && !returning.has(keyOf(nameOf(table)))) inventory.others.add(table.sd.location);
     }
     if (!isTaken) continue;
     const known = [...(promoted.functions.get(name) ?? []), ...(log.functions.get(name) ?? [])];

@@ -31,7 +31,7 @@ export interface Survey {
 export interface Examined {
   key: string;
   isExternal: boolean;
-  /** Of a table without transactions. */
+  /** Those that its replica can return to. */
   directories: string[];
   attachments: string[];
   /** Why it has diverged, if it has. */
@@ -84,5 +84,8 @@ export async function examineTable(survey: Survey, table: Table): Promise<Examin
       look(partitionNameIn(table, partition), partition.sd?.location),
     );
   }
+  // Its files name each other, so it cannot be moved aside. It needs a resync even if it is unchanged, to be rewritten.
+  if (own && formatOf(table).pointer && found.reason === undefined)
+    return { ...found, isMisplaced: true, directories: [own] };
   return { ...found, directories: directories.outermost() };
 }

@@ -1,12 +1,13 @@
 import { sourceKindOf } from "../catalog/replicas/replica-tables.ts";
+import { Unmappable } from "../model/failures.ts";
 import type { Table } from "../model/objects.ts";
 import type { TableKind } from "../model/table-kind.ts";
 import { kindOf } from "../model/table-kind.ts";
 import { reasonToSkipTable } from "../model/tables.ts";
 import { acid } from "./acid/format.ts";
 import { directory } from "./directory/format.ts";
-import type { TableFormat } from "./table-format.ts";
-import { type Policies, Unmappable } from "./table-format.ts";
+import { iceberg } from "./iceberg/format.ts";
+import type { Policies, TableFormat } from "./table-format.ts";
 import { view } from "./view/format.ts";
 
 const FORMAT_OF_KIND: Record<TableKind, TableFormat> = {
@@ -14,6 +15,7 @@ const FORMAT_OF_KIND: Record<TableKind, TableFormat> = {
   managed: directory,
   transactional: acid,
   view,
+  iceberg,
 };
 
 /** The one place where a table's format is chosen. */
@@ -28,6 +30,28 @@ export function formatOfReplica(replica: Table): TableFormat {
 
 export function mapDefinition(policies: Policies, table: Table): Table {
   return formatOf(table).mapDefinition?.(policies, table) ?? table;
+}
+
+/** The source's addresses that the definition holds, besides its location and its schema files. */
+export function addressesIn(table: Table): string[] {
+  return formatOf(table).pointer?.addressesIn(table) ?? [];
+}
+
+/** Points those at the target. */
+export function withAddressesAt(
+  { policy }: Pick<Policies, "policy">,
+  table: Table,
+  placeOf: (uri: string) => string,
+): Table {
+  return formatOf(table).pointer?.moved(table, policy.externalBaseDir, placeOf) ?? table;
+}
+
+/** Without the properties that its format maps, which therefore do not name the source's files on the target. */
+export function withoutAddresses(table: Table): Table {
+  const keys = formatOf(table).pointer?.keys;
+  return keys
+    ? { ...table, parameters: new Map([...(table.parameters ?? [])].filter(([key]) => !keys.includes(key))) }
+    : table;
 }
 
 /** Why the policy makes no replica of the table, if it makes none. */

@@ -2,6 +2,7 @@ import type { Table } from "../model/objects.ts";
 import { acidRestore } from "./acid/restore.ts";
 import { directoryRestore } from "./directory/restore.ts";
 import { formatOfReplica } from "./formats.ts";
+import { icebergRestore } from "./iceberg/restore.ts";
 import type { RestoreFormat } from "./restore-format.ts";
 import type { FormatName } from "./table-format.ts";
 
@@ -9,6 +10,7 @@ import type { FormatName } from "./table-format.ts";
 const RESTORES: Record<FormatName, RestoreFormat | undefined> = {
   directory: directoryRestore,
   acid: acidRestore,
+  iceberg: icebergRestore,
   view: undefined,
 };
 

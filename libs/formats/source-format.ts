@@ -7,6 +7,7 @@ import type { Name } from "../model/names.ts";
 import type { Table } from "../model/objects.ts";
 import type { PolicyState } from "../state/layout.ts";
 import type { Writers } from "../state/writers.ts";
+import type { Storage } from "../storage/storage.ts";
 import { SkepError } from "../support/errors/errors.ts";
 import type { Listing } from "./listing.ts";
 
@@ -86,6 +87,8 @@ export interface SourceFormat {
   ): Promise<() => string | undefined>;
   /** Why the table must be compared again after this rename. */
   judgeRename?(before: Table, after: Table): string | undefined;
+  /** Why its replica does not read the same without the source, though it has all the files. */
+  describeDependence?(storage: Storage, table: Table): Promise<string | undefined>;
   beginResync(parts: SourceParts, table: Table, request: ResyncRequest): Promise<ResyncReading>;
   beginSweep(parts: SourceParts, table: Table): TableSweep;
 }

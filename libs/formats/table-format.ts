@@ -8,10 +8,16 @@ export interface Policies {
   policy: Policy;
 }
 
-/** The view cannot be made to read the same on the target. */
-export class Unmappable extends Error {}
+export type FormatName = "directory" | "acid" | "view" | "iceberg";
 
-export type FormatName = "directory" | "acid" | "view";
+export interface Pointer {
+  /** The properties that hold addresses. */
+  keys: string[];
+  /** That of the file comes first. */
+  addressesIn(table: Table): string[];
+  /** The definition for a copy whose files lie where `placeOf` says, which `base` decides. */
+  moved(table: Table, base: string, placeOf: (uri: string) => string): Table;
+}
 
 /**
  * A way in which a table keeps its rows. This part holds on both sides. What a format does on the source, on the target
@@ -28,4 +34,6 @@ export interface TableFormat {
   /** Points what the format itself keeps in the table's definition at the target. It may throw Unmappable. */
   mapDefinition?(policies: Policies, table: Table): Table;
   standIn?: StandIn;
+  /** Its definition points at a file that names the others, so its directories are never listed or mirrored. */
+  pointer?: Pointer;
 }

@@ -14,6 +14,7 @@ import type { Keeping } from "../transfer/remove.ts";
 import type { TransferWork } from "../transfer/transfers.ts";
 import type { Overwrites } from "./acid/overwrites.ts";
 import type { Prefetches } from "./acid/prefetches.ts";
+import type { Purges } from "./iceberg/purges.ts";
 
 export interface UnfinishedWrites {
   /** The write id below the first that is open or aborted. */
@@ -24,6 +25,7 @@ export interface UnfinishedWrites {
 export interface TargetParts extends ReplicaParts {
   prefetches: Prefetches;
   overwrites: Overwrites;
+  purges: Purges;
 }
 
 /** The same, for one change. */
@@ -54,6 +56,23 @@ export interface CommittedWrite {
   spans: boolean;
 }
 
+/** For a format that finds a table's files by itself. */
+export interface TableOrder {
+  source: Table;
+  replica: Table | undefined;
+  /** In a resync, nothing that the replica has is taken on trust. */
+  isThorough: boolean;
+  /** Not even a file with the right length and time. */
+  isSuspect: boolean;
+}
+
+export interface Brought {
+  /** In the files that are new; if it was thorough, in all. */
+  bytes: number;
+  /** For once the definition is written. */
+  tidy?(): Promise<void>;
+}
+
 /** Adds to the draft what holds for the whole replica, and gives a way to list its directories for the history. */
 export type Recording = (
   parts: Keeping & { target: Metastore },
@@ -64,13 +83,17 @@ export type Recording = (
 /**
  * How the applier writes a table of one format. The files always come first, and the definition after them, by
  * compare-and-set. So a format whose commit is a pointer in its definition brings the files, rewritten if need be, in
- * `bringFiles`, and maps the pointer in `mapDefinition`.
+ * `bringTable`.
  */
 export interface TargetFormat {
   /** Undefined if it has no files. */
   placeOf(parts: TargetParts, source: Table, replica: Table | undefined): Promise<Place | undefined>;
   /** The files that an event's listing named. */
   bringFiles?(work: TargetWork, order: MirrorOrder): Promise<unknown>;
+  /** Or else all that the source's definition leads to. */
+  bringTable?(work: TargetWork, order: TableOrder): Promise<Brought>;
+  /** If the format, and not the metastore, removes a dropped table's files. */
+  noteDropped?(parts: TargetParts, source: Table, replica: Table): void;
   /** Before an event creates the table, and after. */
   prepareTable?(work: TargetWork, name: TableName, place: Place): Promise<void>;
   noteCreated?(work: TargetWork, source: Table): void;

@@ -3,11 +3,17 @@ import type { Place } from "../model/placement.ts";
 import { acidTarget } from "./acid/target.ts";
 import { directoryTarget } from "./directory/target.ts";
 import { formatOf, formatOfReplica } from "./formats.ts";
+import { icebergTarget } from "./iceberg/target.ts";
 import type { FormatName } from "./table-format.ts";
 import type { TargetFormat, TargetParts } from "./target-format.ts";
 import { viewTarget } from "./view/target.ts";
 
-const TARGETS: Record<FormatName, TargetFormat> = { directory: directoryTarget, acid: acidTarget, view: viewTarget };
+const TARGETS: Record<FormatName, TargetFormat> = {
+  directory: directoryTarget,
+  acid: acidTarget,
+  view: viewTarget,
+  iceberg: icebergTarget,
+};
 
 export function targetFormatOf(source: Table): TargetFormat {
   return TARGETS[formatOf(source).name];
@@ -23,3 +29,4 @@ export function placeOf(parts: TargetParts, source: Table, replica: Table | unde
 
 export { Overwrites } from "./acid/overwrites.ts";
 export { Prefetches } from "./acid/prefetches.ts";
+export { Purges } from "./iceberg/purges.ts";

@@ -8,7 +8,7 @@ import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
 import { mapConcurrently } from "../support/async/concurrency.ts";
 import { hasFault } from "../support/errors/storage-error.ts";
 import { extended } from "../support/extended.ts";
-import { joinUri, normalizeUri, parentOf, pathBelow } from "../support/uri.ts";
+import { joinUri, lastSegmentOf, normalizeUri, parentOf, pathBelow } from "../support/uri.ts";
 import type { AboutPlace, Entry, Listing, Move, RecordedFile, Removal, Retiming } from "./entries.ts";
 import type { Places } from "./files.ts";
 
@@ -75,6 +75,16 @@ export class Finder {
       if (wanted.size === 0) break;
     }
     return found;
+  }
+
+  /** For a file whose name is never used again. */
+  async locate(uri: string, since: string, length?: number): Promise<FoundFile | undefined> {
+    const { directories, kept } = this.candidates(parentOf(uri), since);
+    for (const place of [...directories, ...kept]) {
+      const [file] = await this.list(place, lastSegmentOf(uri));
+      if (file && file.length === (length ?? file.length)) return file;
+    }
+    return undefined;
   }
 
   /**

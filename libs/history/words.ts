@@ -7,6 +7,8 @@ const WORDS: Record<Action, string> = {
   "partitions added": "partitions were added",
   "partition renamed": "a partition was renamed",
   "rows changed": "rows were updated or deleted",
+  committed: "a commit was made",
+  expired: "the files of expired snapshots were removed",
   created: "it was created",
   renamed: "it was renamed from",
   "renamed away": "it was renamed to",

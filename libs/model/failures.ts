@@ -52,3 +52,6 @@ export class UnreadableFile extends SkepError {
 export class CopyFailed extends SkepError {
   readonly code = CODES.FILE_SYSTEM_RETRIES_EXHAUSTED.code;
 }
+
+/** The view cannot be made to read the same on the target. */
+export class Unmappable extends Error {}

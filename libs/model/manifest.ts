@@ -18,9 +18,12 @@ export const HISTORY_DIRECTORY = ".skep-history";
 const TRANSIENT =
   /^(\.hive-staging|\.spark-staging|\.distcp\.tmp|_tmp\.|_task_tmp\.|_SCRATCH)|^(_temporary|_impala_insert_staging|\..*\.crc)$|(\._COPYING_|_\$folder\$)$/;
 
+/** In the name of an Iceberg file that Skep has rewritten. A table that mirrors the same directory must leave it alone. */
+export const REWRITTEN_MARK = /-skep[0-9a-f]{12}(?=\.|$)/;
+
 /** Other hidden names are replicated: `_SUCCESS` and `_delta_log` mean something to their readers. */
 export function isTransient(name: string): boolean {
-  return name === SCRATCH_DIRECTORY || name === HISTORY_DIRECTORY || TRANSIENT.test(name);
+  return name === SCRATCH_DIRECTORY || name === HISTORY_DIRECTORY || TRANSIENT.test(name) || REWRITTEN_MARK.test(name);
 }
 
 /** A copy that was given no version is judged by its length and time. */

@@ -1,31 +1,40 @@
 import { HIVE_2_ACID } from "./hive-2-tables.ts";
 import type { Database, Table } from "./objects.ts";
-import { isOn, kindOf } from "./table-kind.ts";
+import { isExternalKind, isOn, kindOf } from "./table-kind.ts";
 
 const REMOTE_DATABASE = 2;
 
+/** Whether the metastore has partitions for it. */
 export function isPartitioned(table: Table): boolean {
-  return (table.partitionKeys?.length ?? 0) > 0;
+  return (table.partitionKeys?.length ?? 0) > 0 && kindOf(table) !== "iceberg";
 }
 
 /** Whether Hive removes the files along with the table or partition. */
 export function purgesOnDrop(table: Table): boolean {
   const kind = kindOf(table);
-  return kind === "external" ? isOn(table, "external.table.purge") : kind !== "view";
+  return kind === "external" ? isOn(table, "external.table.purge") : kind !== "view" && kind !== "iceberg";
+}
+
+function reasonToSkipIceberg({ parameters, sd }: Table): string | undefined {
+  if (parameters?.has("encryption.key-id"))
+    return "It is an encrypted Iceberg table, whose manifests Skep cannot rewrite.";
+  if (!parameters?.get("metadata_location"))
+    return "It is an Iceberg table of another catalog, so the metastore does not see its commits.";
+  return sd?.location ? undefined : "It has no location.";
 }
 
 export function reasonToSkipTable(table: Table): string | undefined {
   if (table.tableType === "MATERIALIZED_VIEW") {
     return "It is a materialized view, whose state refers to the source's transactions. Create it on the target.";
   }
-  if (table.parameters?.get("table_type")?.toUpperCase() === "ICEBERG") {
-    return "It is an Iceberg table, whose own files name the source's paths.";
-  }
+  if (kindOf(table) === "iceberg") return reasonToSkipIceberg(table);
   if (table.parameters?.has(HIVE_2_ACID)) {
     return "It is a transactional table of Hive 2, whose files no later Hive reads. Copy its rows into a plain table.";
   }
   const handler = table.parameters?.get("storage_handler");
   if (handler) return `Its data is kept by the storage handler ${handler}.`;
+  if (table.sd?.inputFormat?.endsWith(".SymlinkTextInputFormat"))
+    return "Its files are lists of paths, so its replica would read the source's files. Copy its rows into a plain table.";
   if (table.tableType === "INDEX_TABLE") return "It is an index.";
   if (kindOf(table) !== "view" && !table.sd?.location) return "It has no location.";
   return undefined;
@@ -36,7 +45,7 @@ export function reasonToSkipDatabase(database: Database): string | undefined {
 }
 
 export function isExternal(table: Table): boolean {
-  return kindOf(table) === "external";
+  return isExternalKind(kindOf(table));
 }
 
 /** Whether an alter made it another kind of table. */

@@ -22,7 +22,7 @@ import type { Cut } from "./choose.ts";
 import type { Copying } from "./copying.ts";
 import { RESTORED, restoredPartition, restoredTable } from "./definitions.ts";
 import { checkFree, type Intent, parentFor, readIntent, refuseOther, refuseTaken, writeIntent } from "./destination.ts";
-import { type OpenArchive, type RecordedTable, readTable } from "./recorded.ts";
+import { goneIn, type OpenArchive, type RecordedTable, readTable } from "./recorded.ts";
 
 const MAX_PASSES = 20;
 /** Beside the restored tables: each one's copies of its schema files, and the functions' jars. */
@@ -37,6 +37,8 @@ export interface Building {
   intent: Intent;
   /** Says what the copy is of. */
   origin: string;
+  /** The copies of the databases that a view may name. */
+  renamesFor(replica: Table): Map<string, string>;
   mapDefinition(replica: Table): Table;
   onCopied(file: FoundFile, isFirst: boolean): void;
 }
@@ -67,6 +69,10 @@ export async function copyAttachments(
     places.set(uri, joinUri(to, file.path));
   }
   return (uri) => places.get(uri) ?? uri;
+}
+
+function refuseGone(uri: string): never {
+  throw new SkepError(`${uri} went while it was being restored.`, "Run the command again, or give a later time.");
 }
 
 /** The stream goes on meanwhile, and may move a file that is being copied. Then it is looked for again. */
@@ -112,11 +118,28 @@ async function copyDirectories(building: Building, cut: Cut, location: string): 
       await copying.protect(location, await originalOf(own), own);
       return topNames;
     }
-    if (passes >= MAX_PASSES)
-      throw new SkepError(
-        `${failure} went while it was being restored.`,
-        "Run the command again, or give a later time.",
-      );
+    if (passes >= MAX_PASSES) refuseGone(failure);
+  }
+}
+
+/** For a table whose own files name the others. Gives its definition. */
+async function followFiles(building: Building, cut: Cut, location: string): Promise<Table | undefined> {
+  const { copying, onCopied } = building;
+  for (let passes = 1; ; passes++) {
+    const { follow, replica } = await readTable(await building.open(passes > 1), cut);
+    const protect = (files: FoundFile[]): Promise<void> => copying.protectBelow(location, files, replica.sd?.location);
+    try {
+      return await follow?.({
+        location,
+        renames: building.renamesFor(replica),
+        copy: (files) =>
+          copying.add(location, files, (file) => onCopied(file, passes === 1)).then(() => protect(files)),
+        write: (file, bytes) => copying.write(location, file, bytes).then(() => protect([file])),
+      });
+    } catch (error) {
+      const gone = goneIn(error);
+      if (passes >= MAX_PASSES) refuseGone(gone);
+    }
   }
 }
 
@@ -150,7 +173,8 @@ export async function buildTable(building: Building, cut: Cut, name: TableName):
   const held = await metastore.table(name);
   if (held) return held.parameters?.get(RESTORED) === origin ? recorded : refuseTaken(`${name.database}.${name.table}`);
 
-  const definition = building.mapDefinition(replica);
+  // First, so that a view which cannot be mapped leaves nothing behind.
+  building.mapDefinition(replica);
   const location = formatOfReplica(replica).hasData
     ? joinUri(await parentFor(metastore, database, replica), directoryNameOf(name.table))
     : undefined;
@@ -162,6 +186,8 @@ export async function buildTable(building: Building, cut: Cut, name: TableName):
   if (!begun) await writeIntent(storage, database, name.table, intent);
 
   if (location) await copying.begin(location);
+  const followed = location && recorded.follow ? await followFiles(building, cut, location) : undefined;
+  const definition = building.mapDefinition(followed ?? replica);
   const topNames = location ? await copyDirectories(building, cut, location) : new Set<string>();
   const attachmentAt = await copyAttachments(
     building,

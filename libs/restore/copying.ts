@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Config, Policy } from "../config/config.ts";
 import type { FoundFile } from "../history/finder.ts";
-import { directoriesOf, isEmptyBaseMarker, planMirror } from "../model/manifest.ts";
+import { directoriesOf, type FileEntry, isEmptyBaseMarker, planMirror } from "../model/manifest.ts";
 import { allIn } from "../model/packed.ts";
 import { attributesOf, Grants, makePrivate } from "../storage/grants.ts";
 import { listHeld } from "../storage/manifests.ts";
@@ -15,7 +15,7 @@ import { hasFault } from "../support/errors/storage-error.ts";
 import { extended } from "../support/extended.ts";
 import { joinUri, parentOf } from "../support/uri.ts";
 import { copyFile } from "../transfer/copier/copy-file.ts";
-import { encryptsAt } from "../transfer/copier/encryption.ts";
+import { encryptsAt, refuseLostEncryption } from "../transfer/copier/encryption.ts";
 import type { Job } from "../transfer/copier/transfer.ts";
 import { isCopyOf } from "../transfer/copy-of.ts";
 import { Originals } from "../transfer/originals.ts";
@@ -60,17 +60,36 @@ export class Copying {
     await mapConcurrently([...removeFirst, ...remove], STORAGE_CALLS_AT_ONCE, (path) =>
       storage.remove(joinUri(directory, path)),
     );
-    const present = new Map(held.map((file) => [file.path, file]));
+    await this.add(directory, files, onCopied, new Map(held.map((file) => [file.path, file])));
+  }
+
+  /** The same, but it leaves the directory's other files. Without `present`, it looks for each. */
+  async add(
+    directory: string,
+    files: FoundFile[],
+    onCopied: (file: FoundFile) => void,
+    present?: Map<string, FileEntry>,
+  ): Promise<void> {
+    const { storage, signal } = this.needs;
     const job = this.jobFor(directory);
     await mapConcurrently(files, FILES_AT_ONCE, (file) =>
       this.slots(async () => {
         signal.throwIfAborted();
-        const [to, copy] = [joinUri(directory, file.path), present.get(file.path)];
+        const to = joinUri(directory, file.path);
+        const copy = present ? present.get(file.path) : await storage.status(to);
         if (copy && (await isCopyOf(storage, file, extended(copy, { uri: to })))) await this.giveLike(file.uri, to);
         else await copyFile(job, extended(file, { existingCopyUri: null, range: null }), to);
         onCopied(file);
       }),
     );
+  }
+
+  /** For a file that is made from the original, and is not its copy. */
+  async write(directory: string, original: FoundFile, bytes: Buffer): Promise<void> {
+    const to = joinUri(directory, original.path);
+    if (original.isEncrypted && !(await this.jobFor(directory).mayHoldEncrypted())) refuseLostEncryption(original.uri);
+    await this.needs.storage.write(to, bytes);
+    await this.giveLike(original.uri, to);
   }
 
   /** For the directories within one that was filled. `original` is where that one itself lies now, if anywhere. */

@@ -1,7 +1,8 @@
 import type { Metastore } from "../catalog/metastore.ts";
 import { isReplicaOfSame } from "../catalog/replicas/replica-tables.ts";
 import { restoreFormatOf } from "../formats/restore.ts";
-import type { Found } from "../formats/restore-format.ts";
+import type { Following, Found, Search } from "../formats/restore-format.ts";
+import { Lost } from "../formats/restore-format.ts";
 import type { Fact, Listing } from "../history/entries.ts";
 import { objectOf } from "../history/facts.ts";
 import { Finder } from "../history/finder.ts";
@@ -9,11 +10,15 @@ import type { View } from "../history/reader.ts";
 import { Standing } from "../history/standing.ts";
 import type { Table } from "../model/objects.ts";
 import type { Storage } from "../storage/storage.ts";
+import type { Clock } from "../support/clock/clock.ts";
 import { SkepError } from "../support/errors/errors.ts";
+import { hasFault } from "../support/errors/storage-error.ts";
+import { VanishedError } from "../transfer/copier/copy-file.ts";
 import type { Cut } from "./choose.ts";
 
 /** The history, and the target that it is of. */
 export interface Archive {
+  clock: Clock;
   view: View;
   finder: Finder;
   storage: Storage;
@@ -25,9 +30,9 @@ export type OpenArchive = (isNew?: boolean) => Promise<Archive>;
 
 export async function openArchive(
   view: View,
-  { storage, target }: Pick<Archive, "storage" | "target">,
+  { clock, storage, target }: Pick<Archive, "clock" | "storage" | "target">,
 ): Promise<Archive> {
-  return { view, storage, target, finder: new Finder(storage, view.places, await view.aboutPlaces()) };
+  return { clock, view, storage, target, finder: new Finder(storage, view.places, await view.aboutPlaces()) };
 }
 
 export async function standingAt(view: View, { timeline, point }: Cut): Promise<Standing> {
@@ -71,21 +76,32 @@ export interface RecordedTable {
   /** Of the table, or else of each partition. One that has never had a file has none. */
   listings: Listing[];
   find(listing: Listing): Promise<Found>;
+  /** For a table that has no listings, since its own files name the others. */
+  follow?(following: Following): Promise<Table>;
 }
 
-export async function readTable({ view, finder, storage, target }: Archive, cut: Cut): Promise<RecordedTable> {
+export async function readTable({ clock, view, finder, storage, target }: Archive, cut: Cut): Promise<RecordedTable> {
   const standing = await standingAt(view, cut);
   const replica = objectOf("Table", standing.get("table")?.object ?? "");
   const format = restoreFormatOf(replica);
-  const find = format?.search({
-    ...{ finder, storage, target },
+  const search: Search = {
+    ...{ clock, finder, storage, target },
     since: cut.point.order,
-    until: format.prepare ? await findSuccessor(view, cut, replica) : undefined,
+    until: format?.prepare ? await findSuccessor(view, cut, replica) : undefined,
     later: () => factsAfter(view, cut),
     settled: standing.get("settled")?.writeId ?? 0n,
-  });
+  };
+  const find = format?.search(search);
+  const follow = format?.follow?.bind(format, search, replica);
   const listings = standing
     .all("files")
     .filter(({ partition }) => partition === "" || standing.get("partition", partition));
-  return { standing, replica, listings: find ? listings : [], find: find ?? (async () => ({ files: [] })) };
+  return { standing, replica, follow, listings: find ? listings : [], find: find ?? (async () => ({ files: [] })) };
+}
+
+/** The file that `follow` failed for, since it was gone or went meanwhile. It throws any other error on. */
+export function goneIn(error: unknown): string {
+  if (error instanceof Lost || error instanceof VanishedError) return error.uri;
+  if (error instanceof SkepError && hasFault(error, "missing")) return error.problem;
+  throw error;
 }

@@ -99,14 +99,20 @@ async function openDatabase(metastore: Metastore, name: string, wanted: Partial<
 }
 
 /** Points a view at the copy of its database, and on the source at the source's names for the others. */
-function mapperFor({ config, policy }: RestoreNeeds, { name, as, source }: RestoreOrder): (replica: Table) => Table {
+function mapperFor(
+  { config, policy }: RestoreNeeds,
+  { name, as, source }: RestoreOrder,
+): Pick<Building, "renamesFor" | "mapDefinition"> {
   const renames = [...config.policies.filter((one) => one.name !== policy.name), policy].flatMap((one) => [
     ...one.rename,
   ]);
   const back = source ? renames.map(([from, to]): [string, string] => [to, from]) : [];
-  return (replica) => {
-    const rename = new Map(name.table === null ? [...back, [nameOf(replica).database, as.database]] : back);
-    return mapDefinition({ config: { policies: [] }, policy: { ...policy, rename } }, replica);
+  const renamesFor = (replica: Table): Map<string, string> =>
+    new Map(name.table === null ? [...back, [nameOf(replica).database, as.database]] : back);
+  return {
+    renamesFor,
+    mapDefinition: (replica) =>
+      mapDefinition({ config: { policies: [] }, policy: { ...policy, rename: renamesFor(replica) } }, replica),
   };
 }
 
@@ -173,7 +179,7 @@ async function build(
   const building: Building = {
     ...{ open, metastore, database, intent, origin },
     copying: new Copying(needs),
-    mapDefinition: mapperFor(needs, order),
+    ...mapperFor(needs, order),
     onCopied: ({ length }, isFirst) => advance(0, isFirst ? length : 0),
   };
   const built = await mapConcurrently(choice.tables, TABLES_AT_ONCE, async (cut) => {

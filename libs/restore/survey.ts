@@ -1,5 +1,6 @@
 // Looks for every file before anything is made, so that a refusal leaves nothing behind.
 
+import type { FoundFile } from "../history/finder.ts";
 import { chooseLimit, FOREVER, pointsWithin } from "../history/moments.ts";
 import { bytesOf } from "../model/manifest.ts";
 import { CATALOG_CALLS_AT_ONCE } from "../support/async/budgets.ts";
@@ -7,7 +8,7 @@ import { mapConcurrently } from "../support/async/concurrency.ts";
 import { joinUri } from "../support/uri.ts";
 import { DIRECTORIES_AT_ONCE } from "../transfer/publish.ts";
 import { type Cut, NotRestorable, timesAfter, timeText } from "./choose.ts";
-import { type Archive, type OpenArchive, readTable } from "./recorded.ts";
+import { type Archive, goneIn, type OpenArchive, readTable } from "./recorded.ts";
 
 export interface Surveyed {
   /** The source's. */
@@ -22,7 +23,7 @@ export interface Surveyed {
 
 async function surveyTable(archive: Archive, cut: Cut): Promise<Surveyed> {
   const { name } = cut.timeline;
-  const { standing, listings, find } = await readTable(archive, cut);
+  const { standing, listings, find, follow, replica } = await readTable(archive, cut);
   const problem = standing.get("problem")?.text;
   const notes = [
     ...(problem ? [`${name} was incomplete. ${problem}`] : []),
@@ -37,6 +38,14 @@ async function surveyTable(archive: Archive, cut: Cut): Promise<Surveyed> {
     surveyed.files += files.length;
     surveyed.bytes += bytesOf(files);
     if (lost !== undefined) surveyed.lost = joinUri(listing.directory, lost);
+  });
+  const count = async (files: FoundFile[]): Promise<void> => {
+    surveyed.files += files.length;
+    surveyed.bytes += bytesOf(files);
+  };
+  const following = { location: replica.sd?.location ?? "", renames: new Map(), copy: count };
+  await follow?.({ ...following, write: (file) => count([file]) }).catch((error: unknown) => {
+    surveyed.lost = goneIn(error);
   });
   return surveyed;
 }

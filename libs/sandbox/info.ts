@@ -16,6 +16,8 @@ export interface SandboxOptions {
   postgres?: boolean;
   /** Also start MinIO, and let both warehouses keep tables there. */
   s3?: boolean;
+  /** Also start Spark, for Iceberg tables. */
+  spark?: boolean;
   /** The sides that are to run an older Hive. Those are on Derby and the local disk, whatever else is asked for. */
   versions?: Partial<Record<Side, HiveVersion>>;
   /** Start a KDC, and require Kerberos on both metastores and on HDFS. It implies `hdfs`. */
@@ -37,6 +39,7 @@ export interface SandboxInfo {
   /** `thrift://` URIs. */
   metastores: Record<Side, string>;
   sqlPorts: Record<Side, number>;
+  sparkPorts?: Record<Side, number>;
   /** Where a failed statement's details are, if not in `logs/SIDE-sql.log`. */
   sqlLogs?: Partial<Record<Side, string>>;
   /** The URI under which a side keeps `managed/`, `external/` and `cm/`. It has no trailing slash. */

@@ -6,6 +6,7 @@ import { startMinio } from "./servers/minio.ts";
 import { installOlderHive, type WarehouseStarter } from "./servers/older-hive.ts";
 import { startPostgres } from "./servers/postgres.ts";
 import { startRedis } from "./servers/redis.ts";
+import { installSpark } from "./servers/spark.ts";
 import { compileSqlServer } from "./servers/sql-server.ts";
 import type { Progress } from "./tools/cache.ts";
 import { fetchHive, fetchKafka, fetchS3Client, type HiveRuntime, type JavaRuntime } from "./tools/jars.ts";
@@ -15,6 +16,7 @@ import { findJava, findMinio, findPostgres, findRedis } from "./tools/programs.t
 export interface Parts {
   hive: HiveRuntime;
   sqlServer: JavaRuntime;
+  spark: JavaRuntime | undefined;
   redis: Starter<string>;
   kafka: Starter<string[]>;
   /** Gives what makes the database of a side that runs the newest Hive. */
@@ -35,11 +37,13 @@ export async function install(options: SandboxOptions, onProgress: Progress): Pr
   const sqlServer = await compileSqlServer(hive);
   const databases: Parts["databases"] =
     postgres === undefined ? await installDerby(hive, onProgress) : inPostgres(postgres, hive);
-  if (minio === undefined) return { hive, sqlServer, redis, kafka, databases, older, s3: async () => undefined };
+  const spark = options.spark ? await installSpark(java, onProgress) : undefined;
+  if (minio === undefined) return { hive, sqlServer, spark, redis, kafka, databases, older, s3: async () => undefined };
   const s3Client = await fetchS3Client(java, onProgress);
   return {
     hive: { ...hive, classPath: [...hive.classPath, s3Client] },
     sqlServer: { ...sqlServer, classPath: [...sqlServer.classPath, s3Client] },
+    spark: spark && { ...spark, classPath: [...spark.classPath, s3Client] },
     redis,
     kafka,
     databases,

@@ -17,6 +17,8 @@ const END = "E";
 export interface SqlOptions {
   /** For the whole request. */
   timeoutMs?: number;
+  /** In Spark, whose default catalog is then that side's, and not in Hive. */
+  spark?: boolean;
 }
 
 /**
@@ -24,10 +26,10 @@ export interface SqlOptions {
  * that fails. Returns the rows of all of them, each with tabs between its columns.
  */
 export async function runSql(
-  info: Pick<SandboxInfo, "directory" | "sqlPorts" | "sqlLogs">,
+  info: Pick<SandboxInfo, "directory" | "sqlPorts" | "sqlLogs" | "sparkPorts">,
   side: Side,
   sql: string | string[],
-  { timeoutMs = DEFAULT_SQL_TIMEOUT_MS }: SqlOptions = {},
+  { timeoutMs = DEFAULT_SQL_TIMEOUT_MS, spark }: SqlOptions = {},
 ): Promise<string[]> {
   const statements = [sql].flat().flatMap(splitStatements);
   if (statements.length === 0) return [];
@@ -35,9 +37,14 @@ export async function runSql(
   const rows: string[] = [];
   let completed = 0;
   const current = (): string => abbreviate(statements[Math.min(completed, statements.length - 1)] ?? "");
-  const log = info.sqlLogs?.[side] ?? `${info.directory}/logs/${side}-sql.log`;
+  const log = spark
+    ? `${info.directory}/logs/spark.log`
+    : (info.sqlLogs?.[side] ?? `${info.directory}/logs/${side}-sql.log`);
+  const port = (spark ? info.sparkPorts : info.sqlPorts)?.[side];
+  if (port === undefined)
+    throw new SkepError("This sandbox has no Spark.", "Start one with `skep sandbox up --spark`.");
 
-  const socket = connect(info.sqlPorts[side], LOOPBACK);
+  const socket = connect(port, LOOPBACK);
   const timer = setTimeout(() => {
     const problem = `The ${side} did not finish "${current()}" in ${timeoutMs / 1000} s.`;
     socket.destroy(new SkepError(problem, `It may be waiting for a lock, or need more time. See ${log}.`));

@@ -6,6 +6,7 @@ import { startHdfs } from "./servers/hdfs.ts";
 import { metastoreUri, type Warehouse } from "./servers/hive-settings.ts";
 import { startMetastore } from "./servers/metastore.ts";
 import type { Security } from "./servers/security.ts";
+import { startSpark } from "./servers/spark.ts";
 import { startSqlServer } from "./servers/sql-server.ts";
 import type { Progress } from "./tools/cache.ts";
 
@@ -56,13 +57,16 @@ export async function startServers(
   const s3 = await minio;
   const sides = { source, target };
   const postgres = forBothSides((side) => sides[side].postgres ?? "");
+  const roots = forBothSides((side) => sides[side].root);
+  const metastores = forBothSides((side) => sides[side].metastore);
   return {
     directory: path,
     versions: forBothSides((side) => sides[side].version),
-    metastores: forBothSides((side) => sides[side].metastore),
+    metastores,
+    ...(parts.spark && { sparkPorts: await startSpark(context, parts.spark, { metastores, roots, s3 }) }),
     sqlPorts: forBothSides((side) => sides[side].sqlPort),
     sqlLogs: forBothSides((side) => sides[side].sqlLog),
-    roots: forBothSides((side) => sides[side].root),
+    roots,
     kafkaBrokers,
     redisUrl,
     ...(hdfs && { hdfs: await hdfs }),

@@ -26,21 +26,24 @@ export class Origins {
 
   /** Must come before `placeOf` for any location in the change. A failure shows there, and so only for its table. */
   async learn(change: Change): Promise<void> {
-    for (const location of externalLocationsOf(change)) {
-      let origin: Origin;
-      try {
-        if (this.homes.placeOf(location)) continue;
-        origin = originOf(location);
-      } catch {
-        continue;
-      }
-      const { top, fileSystem } = origin;
-      if (top === undefined || typeof this.owners.get(top) === "string") continue;
-      const claim = this.claiming.get(top) ?? this.claim(top, fileSystem).finally(() => this.claiming.delete(top));
-      this.claiming.set(top, claim);
-      await claim;
-      if (this.owners.get(top) instanceof Error) return;
+    for (const location of externalLocationsOf(change)) if (!(await this.learnLocation(location))) return;
+  }
+
+  /** The same for one location. False if the base directory failed. */
+  async learnLocation(location: string): Promise<boolean> {
+    let origin: Origin;
+    try {
+      if (this.homes.placeOf(location)) return true;
+      origin = originOf(location);
+    } catch {
+      return true;
     }
+    const { top, fileSystem } = origin;
+    if (top === undefined || typeof this.owners.get(top) === "string") return true;
+    const claim = this.claiming.get(top) ?? this.claim(top, fileSystem).finally(() => this.claiming.delete(top));
+    this.claiming.set(top, claim);
+    await claim;
+    return !(this.owners.get(top) instanceof Error);
   }
 
   placeOf(location: string): string {

@@ -64,6 +64,14 @@ export class Permissions {
     if (this.appliesTo(pair)) await this.match(pair, at, { isTop, isNew: true });
   }
 
+  /** For a file that the applier has written itself, in scratch space. */
+  async giveLike(original: { uri: string; status: Status }, at: string): Promise<void> {
+    if (!this.appliesTo({ from: original.uri, to: at })) return;
+    const wanted = await attributesOf(this.sourceStorage, original.uri, original.status);
+    const status = wanted && (await this.leaseHolder.storage.status(at));
+    if (wanted && status) await this.give(at, status, wanted);
+  }
+
   /**
    * Asks only the source. Undefined if its permissions are as they were when the replica's were last matched. What it
    * gives otherwise is to be called once they have been matched again.

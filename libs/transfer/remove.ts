@@ -1,6 +1,6 @@
 import type { Removal } from "../history/entries.ts";
 import type { Recorder } from "../history/recorder.ts";
-import type { FileEntry } from "../model/manifest.ts";
+import { type FileEntry, isTransient, REWRITTEN_MARK } from "../model/manifest.ts";
 import type { Name } from "../model/names.ts";
 import { walk } from "../storage/manifests.ts";
 import type { Storage } from "../storage/storage.ts";
@@ -77,6 +77,17 @@ export class Remover {
   }
 }
 
+async function holdsRewritten(storage: Storage, directory: string): Promise<boolean> {
+  for await (const page of storage.listInPages(directory)) {
+    for (const { name, kind } of page) {
+      if (REWRITTEN_MARK.test(name)) return true;
+      if (kind === "directory" && !isTransient(name) && (await holdsRewritten(storage, joinUri(directory, name))))
+        return true;
+    }
+  }
+  return false;
+}
+
 /** Undefined if it holds no file. */
 async function bytesAt(storage: Storage, uri: string): Promise<number | undefined> {
   const status = await storage.status(uri);
@@ -86,7 +97,8 @@ async function bytesAt(storage: Storage, uri: string): Promise<number | undefine
     await walk(storage, uri, undefined, (entries) => {
       for (const { kind, length } of entries) if (kind === "file") bytes = (bytes ?? 0) + length;
     });
-    return bytes;
+    // A walk passes over the files that Skep has rewritten, and a directory may hold nothing else.
+    return bytes ?? ((await holdsRewritten(storage, uri)) ? 0 : undefined);
   } catch (error) {
     if (hasFault(error, "unavailable")) throw error;
     // It is kept all the same, and only its size is not known.

@@ -1,4 +1,5 @@
 import { checkWithin } from "../storage/links.ts";
+import { groupedBy } from "../support/distinct.ts";
 import type { Transfers } from "./transfers.ts";
 
 /** `root`, unless that is the base directory and the place is an external table's earlier home. */
@@ -16,14 +17,7 @@ export function byRoot<Item>(
   items: Item[],
   placeOf: (item: Item) => string,
 ): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const own = rootFor(context, root, placeOf(item));
-    const group = groups.get(own) ?? [];
-    groups.set(own, group);
-    group.push(item);
-  }
-  return groups;
+  return groupedBy(items, (item) => rootFor(context, root, placeOf(item)));
 }
 
 /** Throws unless each place is one that the policy may change. */

@@ -8,7 +8,7 @@ import { comparePermissions } from "../comparison/permissions.ts";
 import type { Sides } from "../comparison/sides.ts";
 import { beginComparison } from "../formats/compare.ts";
 import type { TableComparison } from "../formats/compare-format.ts";
-import { formatOf, mapDefinition } from "../formats/formats.ts";
+import { addressesIn, formatOf, mapDefinition, withAddressesAt, withoutAddresses } from "../formats/formats.ts";
 import { keyOf, nameOf } from "../model/names.ts";
 import type { Partition, Table, TableName } from "../model/objects.ts";
 import { partitionNameIn } from "../model/partition-name.ts";
@@ -158,9 +158,13 @@ async function* compareReplica(sides: Sides, subject: Subject, only?: Set<string
   const { source, onTarget, replica } = subject;
   const from = source.sd?.location;
   const to = await placeOf(sides, subject, "", from);
-  const [repointed, attachments] = await repoint(sides, subject, "", mapDefinition(sides, source));
+  const places = new Map<string, string>();
+  for (const uri of addressesIn(source)) places.set(uri, await sides.externalPlaceOf(uri));
+  const mapped = withAddressesAt(sides, mapDefinition(sides, source), (uri) => places.get(uri) ?? uri);
+  const [repointed, attachments] = await repoint(sides, subject, "", mapped);
+  const unmapped = withoutAddresses(source);
   const comparison = await beginComparison(sides, source, replica && onTarget);
-  yield [...attachments, ...strayProperties("", describeStrayProperties(sides.policy, source, source))];
+  yield [...attachments, ...strayProperties("", describeStrayProperties(sides.policy, unmapped, unmapped))];
   if (replica) {
     const wanted = replicaTable(
       repointed,

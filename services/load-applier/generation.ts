@@ -141,6 +141,7 @@ export async function runGeneration(
       every(TICK_MS, () => upkeep.flush().then(() => versionMarkers.markSome())),
       every(TICK_MS, (signal) => upkeep.look(signal)),
       every(TICK_MS, () => keepOverwritten(context, scheduler.lanes)),
+      every(TICK_MS, () => context.purges.follow(context)),
       every(TICK_MS, () => loaded.mark(scheduler.cursor.eventId)),
       every(TICK_MS / 2, async () => ledger.publishProgress()),
       every(TICK_MS, async () => copies.meters.publish()),

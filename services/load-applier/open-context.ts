@@ -1,4 +1,4 @@
-import { Overwrites, Prefetches } from "../../libs/formats/target.ts";
+import { Overwrites, Prefetches, Purges } from "../../libs/formats/target.ts";
 import type { LeaseHolder } from "../../libs/leases/lease-holder.ts";
 import { Brake } from "../../libs/replica/brake.ts";
 import type { Ledger } from "../../libs/replica/ledger.ts";
@@ -42,6 +42,7 @@ export async function openContext(
     copies,
     history: await openHistory(leaseHolder, ledger, from),
     overwrites: new Overwrites(),
+    purges: new Purges(),
     origins: new Origins(leaseHolder, await readHomes(storage, policy.externalBaseDir, owner)),
     freshness: new Freshness(),
     equalDirectories: new EqualDirectories(),

@@ -1,5 +1,5 @@
 import { Random } from "../support/random.ts";
-import type { Target } from "./targets.ts";
+import type { Target } from "./trial.ts";
 
 function describeInput(input: object): string {
   return JSON.stringify(input, (_, field) => {

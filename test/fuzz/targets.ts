@@ -19,16 +19,9 @@ import { partitionValues } from "../support/partition-values.ts";
 import type { Random } from "../support/random.ts";
 import { type Captured, capturedFrom } from "../unit/catalog/hive/events/captured.ts";
 import { anySample, type Sample } from "../unit/catalog/hive/thrift/arbitraries.ts";
+import { ICEBERG_TARGETS } from "./iceberg-targets.ts";
 import { mutateBytes, mutateJsonValue, mutateText } from "./mutations.ts";
-
-export interface Trial {
-  /** All that is needed to repeat it, for the report of a failure. */
-  input: object;
-  /** Whether the parser accepted the input. Throws if it broke a promise. */
-  check(): boolean;
-}
-
-export type Target = (random: Random) => Trial;
+import type { Target } from "./trial.ts";
 
 const NOTIFICATIONS = Object.values(capturedFrom("4.2"));
 
@@ -207,5 +200,6 @@ export function createTargets(seed: number): Record<string, Target> {
     "partition names": partitionNames,
     "file entries": fileEntries,
     notifications,
+    ...ICEBERG_TARGETS,
   };
 }

@@ -41,6 +41,7 @@ async function startServers(): Promise<Servers> {
       hdfs: true,
       postgres: true,
       s3: true,
+      spark: true,
       onProgress: (line) => process.stderr.write(`sandbox: ${line}\n`),
     });
     stops.push(stop);

@@ -55,6 +55,10 @@ export class Warehouses {
     return runSql(this.info, side, statements);
   }
 
+  spark(side: Side, ...statements: string[]): Promise<string[]> {
+    return runSql(this.info, side, statements, { spark: true });
+  }
+
   /** Sorted here, since ORDER BY would start a job. */
   async rows(side: Side, table: string): Promise<string[]> {
     return (await this.sql(side, `select * from ${table}`)).sort();

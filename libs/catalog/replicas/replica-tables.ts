@@ -1,7 +1,7 @@
 // How a source's tables and partitions are written on the target.
 
 import type { Partition, StorageDescriptor, Table, TableName } from "../../model/objects.ts";
-import { kindOf } from "../../model/table-kind.ts";
+import { isExternalKind, kindOf } from "../../model/table-kind.ts";
 import { isEquivalent } from "../../support/equivalence.ts";
 import { asHiveLocation, joinUri, pathBelow } from "../../support/uri.ts";
 import { copyParameters, LAST_ID, POLICY, withoutBookkeeping } from "./bookkeeping.ts";
@@ -140,7 +140,7 @@ export function differs(held: Partition, wanted: Partition): boolean {
 }
 
 export function isExternalReplica(replica: Table): boolean {
-  return sourceKindOf(replica) === "external";
+  return isExternalKind(sourceKindOf(replica));
 }
 
 export function isOfSameKind(replica: Table, source: Table): boolean {

@@ -1,5 +1,5 @@
 import { countedOnce, withTimes } from "../../comparison/change-times.ts";
-import type { Difference } from "../../comparison/difference.ts";
+import { type Difference, strayProperties } from "../../comparison/difference.ts";
 import { checkNotVanished, type Mismatch, mismatchesIn, type Pairing, summarize } from "../../comparison/files.ts";
 import type { Sides } from "../../comparison/sides.ts";
 import { isMissingDirectory } from "../../model/manifest.ts";
@@ -9,6 +9,7 @@ import { isExternal } from "../../model/tables.ts";
 import { listHeld, listLocation } from "../../storage/manifests.ts";
 import { joinUri } from "../../support/uri.ts";
 import type { CompareFormat } from "../compare-format.ts";
+import { describeDependence } from "./dependence.ts";
 
 // What is kept equal file for file, and can change on the source with no event: the directories of tables without
 // transactions, schema files and jars.
@@ -63,6 +64,6 @@ async function compareMirrored(
 }
 
 export const compareDirectoryTable: CompareFormat = async (sides, source) => ({
-  differences: [],
+  differences: strayProperties("", await describeDependence(sides.storage, source)),
   compareDirectory: (directory) => compareMirrored(sides, directory, isExternal(source)),
 });

@@ -2,9 +2,11 @@ import { STORAGE_CALLS_AT_ONCE } from "../../support/async/budgets.ts";
 import { mapConcurrently } from "../../support/async/concurrency.ts";
 import { tryListing } from "../listing.ts";
 import type { SourceFormat } from "../source-format.ts";
+import { describeDependence } from "./dependence.ts";
 import { TreeLister } from "./tree-lister.ts";
 
 export const directorySource: SourceFormat = {
+  describeDependence,
   beginResync: async ({ history, storage }, _, { signal }) => ({
     needsAll: false,
     async list(locations) {

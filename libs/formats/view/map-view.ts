@@ -1,10 +1,10 @@
 // Gives a view the target's names for the databases that it reads, in each engine's encoding.
 
-import { databaseName } from "../../model/names.ts";
+import { Unmappable } from "../../model/failures.ts";
 import type { Table } from "../../model/objects.ts";
-import { inScope } from "../../model/scope.ts";
-import { type Policies, Unmappable } from "../table-format.ts";
-import { mapSql, type Rename } from "./map-sql.ts";
+import { mapSql, type Rename, renameBy } from "../../model/sql/map-sql.ts";
+import { renamesOf } from "../renames.ts";
+import type { Policies } from "../table-format.ts";
 
 const TRINO_VIEW = /^(\/\* Presto (?:Materialized )?View: )([A-Za-z0-9+/=\s]*?)( \*\/)$/;
 const SPARK_CATALOG = "spark_catalog";
@@ -14,16 +14,6 @@ const SPARK_KEYS = {
   database: "view.catalogAndNamespace.part.1",
   beforeSpark3: "view.default.database",
 };
-
-/** A view may read another policy's databases too. */
-function renamesOf({ config, policy }: Policies): Map<string, string> {
-  const others = config.policies
-    .filter(({ name }) => name !== policy.name)
-    .flatMap(({ rename }) => [...rename])
-    .map(([from, to]): [string, string] => (policy.reversal ? [to, from] : [from, to]))
-    .filter(([from]) => !inScope(policy, databaseName(from)));
-  return new Map([...others, ...policy.rename]);
-}
 
 function mapTrinoView(text: string, rename: Rename): string {
   const [, opening, encoded = "", closing] = TRINO_VIEW.exec(text) ?? [];
@@ -58,11 +48,7 @@ function mapTrinoView(text: string, rename: Rename): string {
 /** Throws Unmappable. */
 export function mapView(policies: Policies, table: Table): Table {
   const renames = renamesOf(policies);
-  const rename: Rename = (database) => {
-    const [other] = [...renames].find(([, to]) => to === database) ?? [];
-    if (renames.has(database) || other === undefined) return renames.get(database) ?? database;
-    throw new Unmappable(`it reads the database ${database}, and on the target that is the replica of ${other}`);
-  };
+  const rename = renameBy(renames);
   const { viewOriginalText, viewExpandedText } = table;
   const parameters = new Map(table.parameters);
   if (parameters.get("presto_view") === "true" || viewOriginalText?.startsWith("/* Presto ")) {

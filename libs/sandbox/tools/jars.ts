@@ -63,6 +63,12 @@ export async function fetchKafka(java: string, onProgress: Progress): Promise<Ja
   return { java, classPath: [join(await fetchJars("kafka", java, onProgress), "lib", "*")] };
 }
 
+/** With Iceberg. */
+export async function fetchSpark(java: string, onProgress: Progress): Promise<JavaRuntime> {
+  const directory = join(await fetchJars("spark", java, onProgress), "lib");
+  return { java, classPath: [join(directory, "hive-standalone-metastore-common-4.0.1.jar"), join(directory, "*")] };
+}
+
 /** Hadoop's client for `s3a://`, as an entry for the end of Hive's class path. */
 export async function fetchS3Client(java: string, onProgress: Progress): Promise<string> {
   return join(await fetchJars("s3a", java, onProgress), "lib", "*");

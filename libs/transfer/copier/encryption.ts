@@ -12,6 +12,13 @@ export async function encryptsAt(storage: Storage, uri: string): Promise<boolean
   return (await storage.status(uri))?.encryption !== undefined;
 }
 
+export function refuseLostEncryption(uri: string): never {
+  throw new SkepError(
+    `${uri} is encrypted, and its copy would not be.`,
+    "Encrypt the policy's directories on the target, or set `allowUnencrypted: true` in the policy.",
+  );
+}
+
 /** Throws if the copy would lose its original's encryption, or the key to it. Gives the metadata to carry along. */
 export async function checkEncryption(
   job: Job,
@@ -21,12 +28,8 @@ export async function checkEncryption(
   const { storage } = job;
   // A listing of an object store tells neither.
   const object = storage.traitsOf(file.uri).hasMetadata ? await storage.status(file.uri) : undefined;
-  if ((file.isEncrypted || object?.encryption === "key") && !(await job.mayHoldEncrypted())) {
-    throw new SkepError(
-      `${file.uri} is encrypted, and its copy would not be.`,
-      "Encrypt the policy's directories on the target, or set `allowUnencrypted: true` in the policy.",
-    );
-  }
+  if ((file.isEncrypted || object?.encryption === "key") && !(await job.mayHoldEncrypted()))
+    refuseLostEncryption(file.uri);
   if (
     !storage.traitsOf(to).hasMetadata &&
     Object.keys(object?.metadata ?? {}).some((key) => CLIENT_SIDE_KEY.test(key))

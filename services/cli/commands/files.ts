@@ -39,7 +39,7 @@ async function showFiles(connections: Connections, table: TableName, options: Op
   const policy = options.target && onePolicy(policiesCovering(policies, table));
   const sides = connections.for(policy || policies.find((one) => inScope(one, table)) || {});
   const name = policy ? { ...table, database: targetDatabaseOf(policy, table.database) } : table;
-  const needs = { metastore: await sides.metastore(side), storage: await connections.storage() };
+  const needs = { ...connections.basics, metastore: await sides.metastore(side), storage: await connections.storage() };
   const directories: DirectoryReport[] = [];
   let [files, bytes, problems] = [0, 0, 0];
   for await (const directory of readManifest(needs, name, options)) {

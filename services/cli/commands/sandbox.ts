@@ -24,6 +24,7 @@ interface UpOptions {
   hdfs?: boolean;
   postgres?: boolean;
   s3?: boolean;
+  spark?: boolean;
   sourceVersion: HiveVersion;
   targetVersion: HiveVersion;
   kerberos?: boolean;
@@ -41,6 +42,7 @@ export function registerSandbox(program: Command): void {
     .option("--hdfs", "keep the tables on HDFS, not on the local disk")
     .option("--postgres", "keep the metadata in PostgreSQL, not in Derby")
     .option("--s3", "also start MinIO, for tables with s3a:// locations")
+    .option("--spark", "also start Spark, for Iceberg tables")
     .addOption(versionOption("source", [...OLDER_VERSIONS, NEWEST_VERSION]))
     .addOption(versionOption("target", ["3.1", NEWEST_VERSION]))
     .option("--kerberos", "start a KDC, and require Kerberos on the metastores and on HDFS (implies --hdfs)")
@@ -53,6 +55,7 @@ export function registerSandbox(program: Command): void {
     .description("Run Hive SQL on one of the warehouses, and print the rows")
     .addArgument(new Argument("<side>", "the warehouse").choices(SIDES))
     .argument("[sql]", "statements, separated by semicolons (default: standard input)")
+    .option("--spark", "run it in Spark, on Iceberg tables")
     .addOption(directoryOption())
     .option("--timeout <seconds>", "give up after this long", parseSeconds, DEFAULT_SQL_TIMEOUT_MS / 1000)
     .action(sql);
@@ -60,7 +63,17 @@ export function registerSandbox(program: Command): void {
   sandbox.command("down").description("Stop the sandbox and delete its data").addOption(directoryOption()).action(down);
 }
 
-async function up({ dir, hdfs, postgres, s3, kerberos, sourceVersion, targetVersion, json }: UpOptions): Promise<void> {
+async function up({
+  dir,
+  hdfs,
+  postgres,
+  s3,
+  spark,
+  kerberos,
+  sourceVersion,
+  targetVersion,
+  json,
+}: UpOptions): Promise<void> {
   if (sourceVersion === NEWEST_VERSION && targetVersion !== NEWEST_VERSION) {
     throw new UsageError(
       `Skep does not replicate from Hive ${sourceVersion} to Hive ${targetVersion}.`,
@@ -73,6 +86,11 @@ async function up({ dir, hdfs, postgres, s3, kerberos, sourceVersion, targetVers
       "Leave out the versions, or --kerberos.",
     );
   }
+  if (spark && (kerberos || sourceVersion !== NEWEST_VERSION))
+    throw new UsageError(
+      `The sandbox has Spark only on Hive ${NEWEST_VERSION}, without Kerberos.`,
+      "Leave out --spark.",
+    );
   const versions = { source: sourceVersion, target: targetVersion };
   const onProgress = (line: string): void => void process.stderr.write(`${line}\n`);
   const { info } = await startSandbox({
@@ -80,6 +98,7 @@ async function up({ dir, hdfs, postgres, s3, kerberos, sourceVersion, targetVers
     hdfs,
     postgres,
     s3,
+    spark,
     kerberos,
     versions,
     detached: true,
@@ -90,11 +109,15 @@ async function up({ dir, hdfs, postgres, s3, kerberos, sourceVersion, targetVers
   process.stdout.write(`${json ? JSON.stringify({ ...info, config }, null, 2) : describe(info, config)}\n`);
 }
 
-async function sql(side: Side, given: string | undefined, options: { dir: string; timeout: number }): Promise<void> {
+async function sql(
+  side: Side,
+  given: string | undefined,
+  options: { dir: string; timeout: number; spark?: boolean },
+): Promise<void> {
   const info = await readSandbox(options.dir);
   const script = given ?? (process.stdin.isTTY ? "" : await text(process.stdin));
   if (script.trim() === "") throw new UsageError("No SQL was given.", "Pass it as an argument, or on standard input.");
-  const rows = await runSql(info, side, script, { timeoutMs: options.timeout * 1000 });
+  const rows = await runSql(info, side, script, { timeoutMs: options.timeout * 1000, spark: options.spark });
   process.stdout.write(rows.map((row) => `${row}\n`).join(""));
 }
 

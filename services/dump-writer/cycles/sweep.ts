@@ -5,7 +5,7 @@ import type { Transactions } from "../../../libs/catalog/transactions.ts";
 import { mayHideNames } from "../../../libs/catalog/unseen.ts";
 import { formatOf, reasonToSkip } from "../../../libs/formats/formats.ts";
 import { type Listing, summarizeProblems } from "../../../libs/formats/listing.ts";
-import { sourceFormatOf } from "../../../libs/formats/source.ts";
+import { dependenceOf, sourceFormatOf } from "../../../libs/formats/source.ts";
 import type { SweepReading, TableSweep } from "../../../libs/formats/source-format.ts";
 import {
   databaseName,
@@ -54,6 +54,7 @@ interface Piece {
     listing?: Listing & { pending?: string[] };
   }[];
   reading?: SweepReading;
+  dependence?: string;
   failure?: string;
 }
 
@@ -155,7 +156,7 @@ function changesOf(context: Context, piece: Piece, begunAt: bigint, { round, isR
         ]
       : [],
   );
-  const problem = summarizeProblems(places.flatMap(({ listing }) => listing?.problem || []));
+  const problem = piece.dependence ?? summarizeProblems(places.flatMap(({ listing }) => listing?.problem || []));
   const runs = chunksByWeight(directories, FILES_PER_BATCH, ({ files }) => countOf(files));
   return runs.map((run, index) => ({
     kind: "Sweep",
@@ -247,6 +248,7 @@ async function sweepAll(context: Context, options: SweepOptions): Promise<void> 
     };
     await mapConcurrently(pieces, STORAGE_CALLS_AT_ONCE, async (piece) => {
       if (!piece.failure) piece.reading = await piece.begin(readTransactions);
+      if (piece.part === 0) piece.dependence = await dependenceOf(context.storage, piece.table);
     });
     const places = pieces.flatMap(({ reading, places }) => places.map((place) => ({ reading, place })));
     await mapConcurrently(places, STORAGE_CALLS_AT_ONCE, async ({ reading, place }) => {

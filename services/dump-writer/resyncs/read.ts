@@ -1,7 +1,7 @@
 import type { Change, PartitionImage } from "../../../libs/bus/messages/change.ts";
 import { reasonToSkip } from "../../../libs/formats/formats.ts";
 import { summarizeProblems } from "../../../libs/formats/listing.ts";
-import { sourceFormatOf } from "../../../libs/formats/source.ts";
+import { dependenceOf, sourceFormatOf } from "../../../libs/formats/source.ts";
 import { isTableName, type Name } from "../../../libs/model/names.ts";
 import type { Table, TableName } from "../../../libs/model/objects.ts";
 import { countOf } from "../../../libs/model/packed.ts";
@@ -79,6 +79,7 @@ async function readTable(context: Context, job: ResyncJob, name: TableName, even
   const chunks = isPartitioned(table) ? chunksOf(await source.partitionNames(name), PARTITIONS_PER_PART) : [];
   const constraints = await source.constraints(name);
   const problems: string[] = [];
+  const dependence = await dependenceOf(context.storage, table);
 
   let part = 0;
   for (const [chunk, names] of (chunks.length > 0 ? chunks : [[]]).entries()) {
@@ -120,7 +121,7 @@ async function readTable(context: Context, job: ResyncJob, name: TableName, even
           constraints,
 
           round,
-          problem: summarizeProblems(problems),
+          problem: dependence ?? summarizeProblems(problems),
           ...reading.describe(),
         });
       }

@@ -1,4 +1,5 @@
-import type { Attachment } from "../../../libs/bus/messages/change.ts";
+import type { Attachment, Change } from "../../../libs/bus/messages/change.ts";
+import { addressesIn } from "../../../libs/formats/formats.ts";
 import { bytesOf } from "../../../libs/model/manifest.ts";
 import type { Name } from "../../../libs/model/names.ts";
 import { externalPlace } from "../../../libs/replica/placement.ts";
@@ -12,6 +13,12 @@ import { Remover } from "../../../libs/transfer/remove.ts";
 import { rootFor } from "../../../libs/transfer/roots.ts";
 import type { Context, Work } from "../context.ts";
 import { recheckOf } from "../repair/recheck.ts";
+
+/** Must come before anything asks for the place of an address in the change. */
+export async function learnPlaces({ origins }: Pick<Context, "origins">, change: Change): Promise<void> {
+  await origins.learn(change);
+  for (const uri of "table" in change ? addressesIn(change.table) : []) await origins.learnLocation(uri);
+}
 
 /** A schema file or a jar goes where an external table's file would: to the base directory plus its path. */
 export function attachmentPlaceOf(context: Pick<Context, "config" | "origins" | "policy">, uri: string): string {

@@ -1,10 +1,11 @@
+import { formatOf } from "../../../libs/formats/formats.ts";
 import type { Table } from "../../../libs/model/objects.ts";
 import { isExternal } from "../../../libs/model/tables.ts";
 import type { Context } from "../context.ts";
 
 /** With `externalOrder: metadata-first`, an external table's metadata is written before its files are copied. */
 export function isDataFirst({ policy }: Pick<Context, "policy">, table: Table): boolean {
-  return !(policy.isMetadataFirst && isExternal(table));
+  return !(policy.isMetadataFirst && isExternal(table) && formatOf(table).isMirrored);
 }
 
 export async function inOrder(

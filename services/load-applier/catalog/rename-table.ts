@@ -11,7 +11,7 @@ import { normalizeUri } from "../../../libs/support/uri.ts";
 import type { Work } from "../context.ts";
 import { ensureBase } from "../history/bases.ts";
 import { claimName, findOwned, replicaFor } from "./replicas.ts";
-import { dropReplica, putTable } from "./tables.ts";
+import { dropReplica, putWithFiles } from "./tables.ts";
 
 async function carryOver(work: Work, held: Table, { before, table }: Change<"RenameTable">): Promise<void> {
   const { ledger, replays } = work;
@@ -42,7 +42,7 @@ export async function renameTable(work: Work, change: Change<"RenameTable">): Pr
   await carryOver(work, old.table, change);
   const held = await claimName(work, nameOf(table));
   if (held === undefined) throw new NeedsResync("It is missing on the target.");
-  const renamed = await putTable(work, table, await placeOf(work, table, held), eventId, held);
+  const renamed = await putWithFiles(work, { table, files: null, eventId }, await placeOf(work, table, held), held);
   // So that each name's history stands by itself.
   const draft = work.history.of(nameOf(table));
   await recordTable(work, draft, renamed);

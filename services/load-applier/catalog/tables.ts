@@ -2,8 +2,8 @@ import type { Change } from "../../../libs/bus/messages/change.ts";
 import { withSchemaFilesAt } from "../../../libs/catalog/replicas/attachments.ts";
 import { tableDifferences } from "../../../libs/catalog/replicas/definitions.ts";
 import { describeStrayProperties } from "../../../libs/catalog/replicas/properties.ts";
-import { isExternalReplica, replicaTable } from "../../../libs/catalog/replicas/replica-tables.ts";
-import { formatOfReplica, mapDefinition } from "../../../libs/formats/formats.ts";
+import { isExternalReplica, isReplicaOf, replicaTable } from "../../../libs/catalog/replicas/replica-tables.ts";
+import { formatOfReplica, mapDefinition, withAddressesAt, withoutAddresses } from "../../../libs/formats/formats.ts";
 import { placeOf, targetFormatOf } from "../../../libs/formats/target.ts";
 import { textOf } from "../../../libs/history/facts.ts";
 import { NeedsResync } from "../../../libs/model/failures.ts";
@@ -36,7 +36,12 @@ export function wantedTable(
 ): Table {
   const name = targetNameOf(context, nameOf(source));
   const location = place?.directoryOf("", source.sd?.location);
-  const repointed = withSchemaFilesAt(mapDefinition(context, source), (uri) => attachmentPlaceOf(context, uri));
+  const placeOfFile = (uri: string): string => attachmentPlaceOf(context, uri);
+  const repointed = withAddressesAt(
+    context,
+    withSchemaFilesAt(mapDefinition(context, source), placeOfFile),
+    placeOfFile,
+  );
   return replicaTable(repointed, { name, location, policy: context.policy.name, eventId }, held);
 }
 
@@ -45,7 +50,8 @@ export function noteStrayProperties(
   name: Name,
   source: Table | Database,
 ): void {
-  const reason = describeStrayProperties(policy, source, "tableName" in source ? source : undefined);
+  const table = "tableName" in source ? withoutAddresses(source) : undefined;
+  const reason = describeStrayProperties(policy, table ?? source, table);
   ledger.setOmission(name, "properties", reason === undefined ? undefined : { kind: "incomplete", reason });
 }
 
@@ -78,12 +84,13 @@ export async function putTable(
   return wanted;
 }
 
-type Definition = Change<"CreateTable" | "AlterTable">;
+type Definition = Pick<Change<"CreateTable" | "AlterTable">, "table" | "files" | "eventId">;
 
 async function mirrorOwnFiles(
   work: Work,
-  { kind, table, files, eventId }: Definition,
+  { table, files, eventId }: Definition,
   place: Place | undefined,
+  isNew: boolean,
 ): Promise<void> {
   const from = table.sd?.location;
   if (!place || !from || !files) return;
@@ -91,38 +98,50 @@ async function mirrorOwnFiles(
     table,
     place,
     asOf: eventId,
-    pairings: [
-      { from, to: place.directoryOf("", from), files, isUnseen: kind === "CreateTable" && isDataFirst(work, table) },
-    ],
+    pairings: [{ from, to: place.directoryOf("", from), files, isUnseen: isNew && isDataFirst(work, table) }],
   });
 }
 
+/** Writes the table's own files and its definition. Gives what it wrote of that. */
+export async function putWithFiles(
+  work: Work,
+  change: Definition,
+  place: Place | undefined,
+  held: Table | undefined,
+): Promise<Table> {
+  const { table: source, eventId } = change;
+  const order = { source, replica: held, isThorough: false, isSuspect: false };
+  const brought = await targetFormatOf(source).bringTable?.(work, order);
+  let written = source;
+  await inOrder(
+    work,
+    source,
+    () => mirrorOwnFiles(work, change, place, held === undefined),
+    async () => {
+      written = await putTable(work, source, place, eventId, held);
+    },
+  );
+  work.brake.grow(nameOf(source), brought?.bytes ?? 0);
+  await brought?.tidy?.();
+  return written;
+}
+
 export async function createTable(work: Work, change: Change<"CreateTable">): Promise<void> {
-  const { table, files, eventId } = change;
+  const { table, files } = change;
   if (await claimName(work, nameOf(table))) throw new NeedsResync("The target still has a table of that name.");
   work.history.of(nameOf(table)).note("created");
   const place = await placeOf(work, table, undefined);
   const format = targetFormatOf(table);
   if (place) await format.prepareTable?.(work, nameOf(table), place);
-  await inOrder(
-    work,
-    table,
-    () => mirrorOwnFiles(work, change, place),
-    () => putTable(work, table, place, eventId, undefined),
-  );
-  work.brake.growTo(nameOf(table), bytesOf(files ?? []));
+  await putWithFiles(work, change, place, undefined);
+  if (files) work.brake.growTo(nameOf(table), bytesOf(files));
   format.noteCreated?.(work, table);
 }
 
 export async function alterTable(work: Work, change: Change<"AlterTable">): Promise<void> {
   const { table, eventId } = change;
   const { place, table: held } = await replicaFor(work, table, eventId);
-  await inOrder(
-    work,
-    table,
-    () => mirrorOwnFiles(work, change, place),
-    () => putTable(work, table, place, eventId, held),
-  );
+  await putWithFiles(work, change, place, held);
 }
 
 /**
@@ -175,6 +194,7 @@ export async function dropTable(
   const held = await findOwned(context, name);
   await context.replays.leaveTable(name);
   if (held) await dropReplica(context, name, held, await isPurged(context, dropped, held));
+  if (held && dropped && isReplicaOf(held, dropped)) targetFormatOf(dropped).noteDropped?.(context, dropped, held);
   const leftOut = skipped ? { action: "skipped" as const, partitions: [], partitionCount: 0, detail: skipped } : null;
   history.gone(name, held ? history.dropping(name) : leftOut);
   context.brake.forget(name);

@@ -145,7 +145,14 @@ async function installOver(work: Work, resync: Resync, held: Table | undefined, 
   };
   // The files of a write id mean something only together.
   const onUnreadable = formatOf(source).isMirrored ? leaveOut : undefined;
+  const brought = await targetFormatOf(source).bringTable?.(work, {
+    source,
+    replica: held,
+    isThorough: true,
+    isSuspect,
+  });
   const copy = async (): Promise<void> => {
+    if (brought) return;
     ({ bytes } = await mirrorParts(work, resync, place, {
       ...plan?.copying,
       isSuspect,
@@ -170,6 +177,8 @@ async function installOver(work: Work, resync: Resync, held: Table | undefined, 
     return installOver(work, resync, undefined, isSuspect);
   }
   await plan?.finish?.(async (options) => (await mirrorParts(work, resync, place, options)).differed);
+  await brought?.tidy?.();
+  bytes += brought?.bytes ?? 0;
   if (held) work.brake.correct(name, bytes);
   else work.brake.growTo(name, bytes);
 

@@ -6,6 +6,7 @@ import { Condition } from "../../../libs/support/async/concurrency.ts";
 import { type Claim, Lanes } from "../../../libs/support/async/lanes.ts";
 import { type Cancellation, cancellation, pause } from "../../../libs/support/async/signals.ts";
 import { isDue, tableOf } from "../apply-change.ts";
+import { learnPlaces } from "../catalog/attachments.ts";
 import type { Context, Work } from "../context.ts";
 import { momentOf } from "../history/bases.ts";
 import type { Repairs } from "../repair/repairs.ts";
@@ -118,7 +119,7 @@ export class Scheduler {
     void this.inTurn(claims, [queued], async (work) => {
       if (change.kind === "Marker") return waits.reach(change);
       if (change.kind === "SweepNames") return checkSweptNames(work, change, this.lanes);
-      await context.origins.learn(change);
+      await learnPlaces(context, change);
       const moment = momentOf(context.clock, change, queued.pending.dump.type !== "INCREMENTAL");
       await route({ ...work, urgency: change.kind === "Sweep" ? "repair" : "live", moment, repairs, refer }, change);
     }).finally(() => {
@@ -134,7 +135,7 @@ export class Scheduler {
     const name = tableOf(queued.change);
     void this.inTurn(nameClaims(name), run, async (work) => {
       this.runs.close(queued.change, run);
-      for (const { change } of run) await context.origins.learn(change);
+      for (const { change } of run) await learnPlaces(context, change);
       await routeRun({ ...work, repairs }, name, run);
     });
   }

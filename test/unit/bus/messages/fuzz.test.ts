@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Fuzzer } from "../../../fuzz/fuzzer.ts";
-import { createTargets, type Target } from "../../../fuzz/targets.ts";
+import { createTargets } from "../../../fuzz/targets.ts";
+import type { Target } from "../../../fuzz/trial.ts";
 
 const SEED = 1;
 const INPUTS = 100;

@@ -1,6 +1,6 @@
 // Splits a view's SQL far enough to tell names from strings and comments.
 
-import { Unmappable } from "../table-format.ts";
+import { Unmappable } from "../failures.ts";
 
 export type Dialect = "hive" | "spark" | "trino";
 

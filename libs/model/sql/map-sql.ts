@@ -1,15 +1,25 @@
-import { Unmappable } from "../table-format.ts";
+import { Unmappable } from "../failures.ts";
 import { type Reference, referencesIn } from "./references.ts";
 import { type Dialect, type Token, tokensOf } from "./tokens.ts";
 
 /** Gives a source database's name on the target. It throws Unmappable for one that has none. */
 export type Rename = (database: string) => string;
 
+export function renameBy(renames: Map<string, string>): Rename {
+  return (database) => {
+    const [other] = [...renames].find(([, to]) => to === database) ?? [];
+    if (renames.has(database) || other === undefined) return renames.get(database) ?? database;
+    throw new Unmappable(`it reads the database ${database}, and on the target that is the replica of ${other}`);
+  };
+}
+
 export interface Query {
   sql: string;
   dialect: Dialect;
   /** The name by which the engine knows this metastore, if that is known. */
   catalog?: string;
+  /** The engine may know it by other names too, as Trino always may. */
+  hasOtherCatalogNames?: boolean;
 }
 
 function isAffected(rename: Rename, database: string): boolean {
@@ -21,10 +31,16 @@ function isAffected(rename: Rename, database: string): boolean {
 }
 
 /** Where the database stands in `catalog.database.name`, unless it is another catalog's. */
-function afterCatalog({ catalog, dialect }: Query, [first, database]: Token[], rename: Rename): Token | undefined {
+function afterCatalog(
+  { catalog, dialect, hasOtherCatalogNames }: Query,
+  [first, database]: Token[],
+  rename: Rename,
+): Token | undefined {
   if (first?.text === catalog) return database;
-  // Trino may know one metastore by several names.
-  if (dialect === "trino" && database && isAffected(rename, database.text)) {
+  // Or else the first is the database, and the last a branch.
+  if (hasOtherCatalogNames && first && isAffected(rename, first.text))
+    throw new Unmappable(`${first.text} in it may be a database or a catalog`);
+  if ((dialect === "trino" || hasOtherCatalogNames) && database && isAffected(rename, database.text)) {
     throw new Unmappable(
       `it reads ${database.text} through the catalog ${first?.text}, which may or may not be this metastore`,
     );

@@ -1,6 +1,7 @@
-import type { SourceFormat } from "../source-format.ts";
+import type { SourceFormat } from "./source-format.ts";
 
-export const viewSource: SourceFormat = {
+/** For a format whose files, if it has any, are not found by listing. */
+export const unlistedSource: SourceFormat = {
   beginResync: async ({ history }) => ({
     needsAll: false,
     list: (locations) => history.catchUp().then(() => locations.map(() => ({ files: [] }))),

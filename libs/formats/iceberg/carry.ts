@@ -1,0 +1,218 @@
+// Takes a table to another place by following its metadata. Replicating, comparing and restoring each give a destination.
+// Sizes flow upwards, so delete files come before their manifests, and those before their lists.
+
+import pLimit from "p-limit";
+import { mapConcurrently } from "../../support/async/concurrency.ts";
+import { asHiveLocation } from "../../support/uri.ts";
+import { AvroFile } from "./files/avro-file.ts";
+import { ManifestEntry, manifestIn, type PathMap } from "./files/manifests.ts";
+import { Metadata, type Snapshot } from "./files/metadata.ts";
+import { rewritePuffin } from "./files/puffin.ts";
+import type { Names } from "./names.ts";
+import { naming, type Reader } from "./reader.ts";
+
+const LISTS_AT_ONCE = 16;
+const MANIFESTS_AT_ONCE = 4;
+const DELETE_FILES_AT_ONCE = 4;
+const FILES_PER_COPY = 5_000;
+
+/** A file that is copied as it is. */
+export interface PlainFile {
+  uri: string;
+  place: string;
+  /** As the table records it. */
+  length?: number;
+}
+
+export interface RewrittenFile {
+  /** The original's. */
+  uri: string;
+  place: string;
+  bytes: Buffer;
+  /** Whether a file that is there says the same, though another version of a library may have compressed it. */
+  isSame(held: Buffer): Promise<boolean>;
+}
+
+export interface Destination {
+  names: Names;
+  renames: Map<string, string>;
+  placeOf(uri: string): Promise<string>;
+  copy(files: PlainFile[]): Promise<void>;
+  /** Gives the length that the file has there. */
+  put(file: RewrittenFile): Promise<number>;
+  /** The length of a rewritten file that is there, and is trusted. */
+  lengthAt(place: string): Promise<number | undefined>;
+}
+
+/** An earlier state that the destination has whole. Only what is new since then is read. */
+export interface Held {
+  reader: Reader;
+  metadata: Metadata;
+}
+
+type Rewrite = (bytes: Buffer, mapPath: PathMap) => Promise<Buffer>;
+
+const unchanged: PathMap = async (path) => path;
+const repack = (bytes: Buffer): Promise<Buffer> => new AvroFile(bytes).rewrite(async () => {});
+const rewritePositions: Rewrite = async (bytes, mapPath) =>
+  (await import("./files/position-deletes.ts")).rewritePositionDeletes(bytes, mapPath);
+
+class Carrier {
+  /** Of rewritten manifests and delete files, by their paths in the copy. */
+  private readonly lengths = new Map<string, Promise<number>>();
+  private readonly copying = new Set<string>();
+  private readonly deleteSlots = pLimit(DELETE_FILES_AT_ONCE);
+
+  constructor(
+    private readonly source: Reader,
+    private readonly destination: Destination,
+    private readonly held: Held | undefined,
+  ) {}
+
+  async carry(pointer: string): Promise<Metadata> {
+    const { destination, held, source } = this;
+    const metadata = await source.metadata(pointer);
+    const heldPaths = new Set([
+      ...(held?.metadata.snapshots.map(({ list }) => list) ?? []),
+      ...(held?.metadata.statistics ?? []),
+    ]);
+    const [added, kept]: [Snapshot[], Set<string>] = [[], new Set()];
+    for (const snapshot of metadata.snapshots) {
+      if (snapshot.list && heldPaths.has(await this.mapRewritten(snapshot.list))) kept.add(snapshot.id);
+      else added.push(snapshot);
+    }
+    await this.learnLengths(added, kept);
+    const manifests = await this.findManifests(added, new Set(metadata.snapshots.map(({ id }) => id)));
+    await mapConcurrently([...manifests], MANIFESTS_AT_ONCE, async ([path, needsAll]) => {
+      const length = await this.carryManifest(path, needsAll);
+      this.lengths.set(await this.mapRewritten(path), Promise.resolve(length));
+    });
+    await mapConcurrently(
+      added.flatMap(({ list }) => list ?? []),
+      LISTS_AT_ONCE,
+      (list) => this.carryList(list),
+    );
+    const statistics = await Promise.all(metadata.statistics.map((path) => this.plainFile({ path })));
+    await this.copy(statistics.filter(({ place }) => !heldPaths.has(asHiveLocation(place))));
+
+    const changes = { mapPath: this.mapPath, mapRewritten: this.mapRewritten, renames: destination.renames };
+    const none = { mapPath: unchanged, mapRewritten: unchanged, renames: new Map() };
+    const bytes = await naming(pointer, () => metadata.rewrite(changes));
+    await this.put(pointer, bytes, (other) => new Metadata(other).rewrite(none));
+    return metadata;
+  }
+
+  private readonly mapPath: PathMap = async (path) =>
+    asHiveLocation(await this.destination.placeOf(this.source.uriOf(path)));
+
+  private readonly mapRewritten: PathMap = async (path) => this.destination.names.rewritten(await this.mapPath(path));
+
+  /** A new snapshot has most of its manifests from its parent. */
+  private async learnLengths(added: Snapshot[], kept: Set<string>): Promise<void> {
+    const parents = new Set(added.flatMap(({ parentId = "" }) => (kept.has(parentId) ? parentId : [])));
+    for (const parent of this.held?.metadata.snapshots.filter(({ id }) => parents.has(id)) ?? []) {
+      for (const { path, length } of (await this.held?.reader.manifestsOf(parent)) ?? [])
+        if (length !== undefined) this.lengths.set(path, Promise.resolve(length));
+    }
+  }
+
+  /**
+   * Those that are new, each with whether the files that it only took over must be looked for too. Those were in the
+   * snapshot's parent, so they come with that unless it has expired.
+   */
+  private async findManifests(added: Snapshot[], present: Set<string>): Promise<Map<string, boolean>> {
+    const manifests = new Map<string, boolean>();
+    await mapConcurrently(added, LISTS_AT_ONCE, async (snapshot) => {
+      const isFirst = !present.has(snapshot.parentId ?? "");
+      for (const { path } of await this.source.manifestsOf(snapshot)) {
+        if (manifests.has(path) || !this.lengths.has(await this.mapRewritten(path)))
+          manifests.set(path, isFirst || manifests.get(path) === true);
+      }
+    });
+    return manifests;
+  }
+
+  private async carryList(path: string): Promise<void> {
+    const bytes = await this.source.open(path, (original) =>
+      new AvroFile(original).rewrite(async (records) => {
+        for (const record of records) {
+          const place = await this.mapRewritten(manifestIn(record).path);
+          record.set("manifest_path", place);
+          record.set("manifest_length", (await this.lengths.get(place)) ?? null);
+        }
+      }),
+    );
+    await this.put(path, bytes, repack);
+  }
+
+  private async carryManifest(path: string, needsAll: boolean): Promise<number> {
+    const files: PlainFile[] = [];
+    const move = async (entry: ManifestEntry): Promise<void> => {
+      if (entry.kind !== "plain") return this.moveDeletes(entry);
+      const file = await this.plainFile(entry);
+      if (entry.status === "added" || (entry.status === "existing" && needsAll)) files.push(file);
+      await entry.moveTo(asHiveLocation(file.place), entry.length, this.mapPath);
+    };
+    const bytes = await this.source.open(path, (original) =>
+      new AvroFile(original).rewrite(async (records) => {
+        await mapConcurrently(records, DELETE_FILES_AT_ONCE, (record) => move(new ManifestEntry(record)));
+        if (files.length >= FILES_PER_COPY) await this.copy(files.splice(0));
+        await this.source.giveWay();
+      }),
+    );
+    await this.copy(files);
+    return this.put(path, bytes, repack);
+  }
+
+  /** One that was deleted keeps the length that it had, since it may be gone, and no snapshot reads it by this entry. */
+  private async moveDeletes(entry: ManifestEntry): Promise<void> {
+    const { destination, lengths } = this;
+    const isPositions = entry.kind === "positions";
+    const place = destination.names.rewritten(await this.mapPath(entry.path), isPositions);
+    if (entry.status === "deleted") return entry.moveTo(place, entry.length, this.mapPath);
+    const rewrite = isPositions ? rewritePositions : rewritePuffin;
+    const carry = async (): Promise<number> => {
+      const bytes = await this.source.open(entry.path, (original) => rewrite(original, this.mapPath));
+      return this.put(entry.path, bytes, (other) => rewrite(other, unchanged), place);
+    };
+    const length =
+      lengths.get(place) ??
+      this.deleteSlots(async () => (await destination.lengthAt(this.source.uriOf(place))) ?? carry());
+    lengths.set(place, length);
+    await entry.moveTo(place, await length, this.mapPath);
+  }
+
+  private async plainFile({ path, length }: { path: string; length?: number }): Promise<PlainFile> {
+    const uri = this.source.uriOf(path);
+    return { uri, place: await this.destination.placeOf(uri), length };
+  }
+
+  /** Two manifests may have one file. */
+  private async copy(files: PlainFile[]): Promise<void> {
+    const { copying } = this;
+    const own = files.filter(({ place }) => copying.size < copying.add(place).size);
+    if (own.length > 0) await this.destination.copy(own);
+    for (const { place } of own) copying.delete(place);
+  }
+
+  private async put(
+    path: string,
+    bytes: Buffer,
+    again: (bytes: Buffer) => Promise<Buffer>,
+    place?: string,
+  ): Promise<number> {
+    const isSame = async (held: Buffer): Promise<boolean> =>
+      held.equals(bytes) ||
+      again(held).then(
+        (other) => other.equals(bytes),
+        () => false,
+      );
+    const to = this.source.uriOf(place ?? (await this.mapRewritten(path)));
+    return this.destination.put({ uri: this.source.uriOf(path), place: to, bytes, isSame });
+  }
+}
+
+/** Gives the original's metadata. Until the new pointer is set, no reader sees any of the files. */
+export function carry(source: Reader, pointer: string, destination: Destination, held?: Held): Promise<Metadata> {
+  return new Carrier(source, destination, held).carry(pointer);
+}

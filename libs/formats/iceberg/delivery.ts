@@ -1,0 +1,171 @@
+// Puts a table's files in their places in the replica. The copiers bring the plain ones.
+
+import { NeedsResync } from "../../model/failures.ts";
+import type { FileEntry } from "../../model/manifest.ts";
+import { keyOf } from "../../model/names.ts";
+import type { TableName } from "../../model/objects.ts";
+import { targetDatabaseOf } from "../../model/scope.ts";
+import { externalPlace } from "../../replica/placement.ts";
+import { fileEntryOf } from "../../storage/manifests.ts";
+import { STORAGE_CALLS_AT_ONCE } from "../../support/async/budgets.ts";
+import { mapConcurrently } from "../../support/async/concurrency.ts";
+import { groupedBy } from "../../support/distinct.ts";
+import { joinUri, lastSegmentOf, parentOf, pathBelow } from "../../support/uri.ts";
+import { isUpToDate } from "../../transfer/compare.ts";
+import { encryptsAt, refuseLostEncryption } from "../../transfer/copier/encryption.ts";
+import { copiesOf, Fetched } from "../../transfer/fetch.ts";
+import { claimOf } from "../../transfer/path-claims.ts";
+import { moveFiles, publish } from "../../transfer/publish.ts";
+import { Remover } from "../../transfer/remove.ts";
+import { byRoot, checkPlaces, rootFor } from "../../transfer/roots.ts";
+import type { Reservation } from "../../transfer/scratch.ts";
+import { renamesOf } from "../renames.ts";
+import type { TargetWork } from "../target-format.ts";
+import type { Destination, PlainFile, RewrittenFile } from "./carry.ts";
+import type { Names } from "./names.ts";
+import { originalOf, readerOf } from "./reader.ts";
+
+/** Each file is moved by itself, since its directory is there. */
+const EVERY_NAME = { has: (): boolean => true };
+
+interface Wanted {
+  from: string;
+  to: string;
+  isNew: boolean;
+  files: FileEntry[];
+  replaced: Pick<FileEntry, "path" | "length">[];
+}
+
+export interface Order {
+  /** The source's. */
+  name: TableName;
+  names: Names;
+  /** The table's directory on the source. */
+  location: string;
+  /** Nothing that is there is taken on trust. */
+  isThorough: boolean;
+  /** Not even a file with the right length and time. */
+  isSuspect: boolean;
+}
+
+export class Delivery implements Destination {
+  readonly names: Names;
+  readonly renames: Map<string, string>;
+  /** In the plain files that it has met. */
+  bytes = 0;
+  private readonly reservations = new Map<string, Promise<Reservation>>();
+  private written = 0;
+
+  constructor(
+    private readonly work: TargetWork,
+    private readonly order: Order,
+  ) {
+    this.names = order.names;
+    this.renames = renamesOf(work);
+  }
+
+  async placeOf(uri: string): Promise<string> {
+    await this.work.origins.learnLocation(uri);
+    return externalPlace(this.work).directoryOf("", uri);
+  }
+
+  async lengthAt(place: string): Promise<number | undefined> {
+    return this.order.isThorough ? undefined : (await this.work.storage.status(place))?.length;
+  }
+
+  async copy(files: PlainFile[]): Promise<void> {
+    const { work } = this;
+    const directories = [...groupedBy(files, ({ uri }) => parentOf(uri)).values()];
+    const compared = await mapConcurrently(directories, STORAGE_CALLS_AT_ONCE, (own) => this.compare(own));
+    const lacking = compared.filter((one) => one.files.length > 0);
+    for (const [root, wanted] of byRoot(work, work.policy.externalBaseDir, lacking, ({ to }) => to)) {
+      const groups = wanted.map((one) => copiesOf(one.from, one.files));
+      const { copies, signal, urgency } = work;
+      const fetched = await Fetched.fetch(copies, { root, name: keyOf(this.order.name), groups, urgency, signal });
+      await this.changing(root, wanted, async (remover) => {
+        const publications = wanted.map(({ to, isNew, replaced }, index) => ({
+          to,
+          files: fetched.groups[index] ?? [],
+          held: isNew ? undefined : EVERY_NAME,
+          beforeReplacing: remover.replacing(to, replaced),
+        }));
+        await publish(work, fetched, publications);
+      }).finally(() => fetched.release());
+    }
+  }
+
+  async put({ uri, place, bytes, isSame }: RewrittenFile): Promise<number> {
+    const { work } = this;
+    const { permissions, policy, sourceStorage, storage } = work;
+    const [held, original] = await Promise.all([storage.status(place), sourceStorage.status(uri)]);
+    if (original === undefined) throw new NeedsResync(`${uri} has gone from the source.`);
+    if (held && (await readerOf(work, place).open(place, isSame))) return held.length;
+
+    const [to, path] = [parentOf(place), lastSegmentOf(place)];
+    const root = rootFor(work, policy.externalBaseDir, to);
+    const at = joinUri((await this.reserve(root)).uri, String(this.written++));
+    if (original.encryption === "key" && !policy.allowUnencrypted && !(await encryptsAt(storage, at)))
+      refuseLostEncryption(uri);
+    await storage.write(at, bytes);
+    await permissions.giveLike({ uri, status: original }, at);
+    const replaced = held ? [{ path, length: held.length }] : [];
+    await this.changing(root, [{ from: parentOf(uri), to, replaced }], (remover) => {
+      const files = [{ uri, path, length: bytes.length, at }];
+      return moveFiles(work, root, { to, files, held: EVERY_NAME, beforeReplacing: remover.replacing(to, replaced) });
+    });
+    return bytes.length;
+  }
+
+  async release(): Promise<void> {
+    for (const reservation of await Promise.allSettled(this.reservations.values()))
+      if (reservation.status === "fulfilled") reservation.value.release();
+  }
+
+  private reserve(root: string): Promise<Reservation> {
+    const reservation = this.reservations.get(root) ?? this.work.copies.scratch.reserve(root);
+    this.reservations.set(root, reservation);
+    return reservation;
+  }
+
+  /** The files of one directory. */
+  private async compare(files: PlainFile[]): Promise<Wanted> {
+    const { work, order } = this;
+    const [from = "", to = ""] = [files[0]?.uri, files[0]?.place].map((one) => one && parentOf(one));
+    const wanted: Wanted = { from, to, isNew: !(await work.storage.status(to)), files: [], replaced: [] };
+    await mapConcurrently(files, STORAGE_CALLS_AT_ONCE, async (file) => {
+      const path = lastSegmentOf(file.uri);
+      const [status, held] = await Promise.all([
+        originalOf(work.sourceStorage, file),
+        wanted.isNew ? undefined : work.storage.status(file.place),
+      ]);
+      const original = fileEntryOf(path, status);
+      this.bytes += original.length;
+      const copy = held && { ...fileEntryOf(path, held), uri: file.place };
+      if (copy && !order.isSuspect && (await isUpToDate(work, { ...original, uri: file.uri }, copy))) return;
+      wanted.files.push(original);
+      if (copy) wanted.replaced.push(copy);
+    });
+    return wanted;
+  }
+
+  private changing(
+    root: string,
+    directories: Pick<Wanted, "from" | "to" | "replaced">[],
+    change: (remover: Remover) => Promise<void>,
+  ): Promise<void> {
+    const { work, order } = this;
+    const { claims, paths, permissions, policy } = work;
+    const places = directories.map(({ to }) => to);
+    return paths.run(places.map(claimOf), async () => {
+      await checkPlaces(work, root, places);
+      const home = { from: order.location, to: await this.placeOf(order.location) };
+      const owned = new Set(places.map((place) => (pathBelow(home.to, place) === undefined ? place : home.to)));
+      for (const place of owned) await claims.take(place, targetDatabaseOf(policy, order.name.database));
+      if (owned.has(home.to) && home.to !== root) await permissions.enter(home, true);
+      const losing = directories.filter(({ replaced }) => replaced.length > 0);
+      const bytes = losing.flatMap(({ replaced }) => replaced).reduce((sum, { length }) => sum + length, 0);
+      const removal = { root, directories: losing.map(({ to }) => to), isWhole: false, isSuspect: true, bytes };
+      await change(await Remover.begin(work, order.name, removal));
+    });
+  }
+}
