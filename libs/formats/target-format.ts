@@ -56,6 +56,13 @@ export interface CommittedWrite {
   spans: boolean;
 }
 
+/** Its files, in scratch space. Whoever has it must release it. */
+export interface FetchedWrite {
+  /** Puts them in place, unseen, and gives the records to commit with. */
+  publish(): Promise<WriteRecord[]>;
+  release(): void;
+}
+
 /** For a format that finds a table's files by itself. */
 export interface TableOrder {
   source: Table;
@@ -103,8 +110,7 @@ export interface TargetFormat {
   renameTable(work: TargetWork, held: Table, renamed: Table, source: Table): Promise<void>;
   /** If the metastore must do it. Otherwise the new partition is added, and the old one dropped. */
   renamePartition?(work: TargetWork, replica: Replica, old: Partition | undefined, wanted: Partition): Promise<void>;
-  /** Puts a commit's files in place, unseen, and gives the records to commit with. */
-  publishWrite?(work: TargetWork, committed: CommittedWrite): Promise<WriteRecord[]>;
+  fetchWrite?(work: TargetWork, committed: CommittedWrite): Promise<FetchedWrite>;
 
   /** False if whatever the target has under the name must be dropped first. */
   canResync?(work: TargetWork, resync: Change<"TableSnapshot">): Promise<boolean>;

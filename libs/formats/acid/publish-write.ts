@@ -4,18 +4,25 @@ import { managedPlace } from "../../model/placement.ts";
 import { targetNameOf } from "../../replica/placement.ts";
 import { extended } from "../../support/extended.ts";
 import { joinUri } from "../../support/uri.ts";
+import type { Fetched } from "../../transfer/fetch.ts";
 import { publish } from "../../transfer/publish.ts";
-import type { CommittedWrite, TargetWork } from "../target-format.ts";
+import type { CommittedWrite, FetchedWrite, TargetWork } from "../target-format.ts";
 import { hiddenUntilCommit, pathOnTarget } from "./directories.ts";
 import { recordWrite } from "./recording.ts";
 import { checkRowIds } from "./row-ids.ts";
 
-/** Readers pass over the files while their write id is open. */
-export async function publishWrite(work: TargetWork, committed: CommittedWrite): Promise<WriteRecord[]> {
-  const { write, held, replay, spans } = committed;
-  const { prefetches, replays, signal, storage, target } = work;
-  const { name, writeId, directories } = write;
+export async function fetchWrite(work: TargetWork, committed: CommittedWrite): Promise<FetchedWrite> {
+  const { write, held } = committed;
   await checkRowIds(work, write);
+  const fetched = await work.prefetches.take(write, managedPlace(held.sd?.location ?? "").root, work.signal);
+  return { publish: () => publishWrite(work, committed, fetched), release: () => fetched.release() };
+}
+
+/** Readers pass over the files while their write id is open. */
+async function publishWrite(work: TargetWork, committed: CommittedWrite, fetched: Fetched): Promise<WriteRecord[]> {
+  const { write, held, replay, spans } = committed;
+  const { prefetches, replays, storage, target } = work;
+  const { name, writeId, directories } = write;
   const place = managedPlace(held.sd?.location ?? "");
   // With a lower write id open, Hive hides a base by itself, and would hide one with a suffix for too long.
   const hides =
@@ -25,7 +32,6 @@ export async function publishWrite(work: TargetWork, committed: CommittedWrite):
     // Hive 3 hides an open write's base by itself, and fails on a suffix.
     (await target.abilities()).marksCompactions;
   const rename = (path: string): string => (hides ? hiddenUntilCommit(path, replay) : path);
-  const fetched = await prefetches.take(write, place.root, signal);
   const publications = directories.map(({ partition, location }, index) => ({
     partition,
     to: place.directoryOf(partition, location),
@@ -34,7 +40,7 @@ export async function publishWrite(work: TargetWork, committed: CommittedWrite):
     rename,
   }));
   for (const { to } of publications) work.equalDirectories.forget(to);
-  await publish(work, fetched, publications).finally(() => fetched.release());
+  await publish(work, fetched, publications);
   for (const { partition, location, files: listed } of directories) {
     const to = place.directoryOf(partition, location);
     const files = listed.map((file) => extended(file, { path: rename(pathOnTarget(file.path)) }));

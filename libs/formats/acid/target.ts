@@ -13,7 +13,7 @@ import { joinUri, normalizeUri, parentOf } from "../../support/uri.ts";
 import { removeDirectories } from "../../transfer/directories.ts";
 import type { TargetFormat, TargetParts, TargetWork, UnfinishedWrites } from "../target-format.ts";
 import { checkAcid } from "./check-writes.ts";
-import { publishWrite } from "./publish-write.ts";
+import { fetchWrite } from "./publish-write.ts";
 import { canReach } from "./reach.ts";
 import { canBeRebalanced } from "./rebalances.ts";
 import { beginRecording } from "./recording.ts";
@@ -99,7 +99,7 @@ export const acidTarget: TargetFormat = {
   preparePartitions,
   renameTable,
   renamePartition,
-  publishWrite,
+  fetchWrite,
   canResync: (work, { table, writeId }) => canReach(work.target, targetNameOf(work, nameOf(table)), writeId),
   planResync,
   beginRecording,

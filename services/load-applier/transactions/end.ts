@@ -1,6 +1,7 @@
 import type { Change, TableWrite } from "../../../libs/bus/messages/change.ts";
 import type { WriteRecord } from "../../../libs/catalog/transactions.ts";
 import { targetFormatOfReplica } from "../../../libs/formats/target.ts";
+import type { FetchedWrite } from "../../../libs/formats/target-format.ts";
 import { CopyFailed, FileVanished, NeedsResync } from "../../../libs/model/failures.ts";
 import { least } from "../../../libs/model/ids.ts";
 import { firstSegmentOf } from "../../../libs/model/manifest.ts";
@@ -20,10 +21,15 @@ import { ensureBase } from "../history/bases.ts";
 
 export type Ending = Change<"CommitTransaction" | "AbortTransaction">;
 
-/** One table's share of a commit, with its files in place. */
-interface Delivered {
+/** One table's share of a commit. */
+interface Part {
   write: TableWrite;
   scope: string;
+  fetched?: FetchedWrite;
+}
+
+/** With its files in place. */
+interface Delivered extends Part {
   records: WriteRecord[];
 }
 
@@ -46,13 +52,12 @@ function spansDirectories(writes: TableWrite[]): boolean {
   return names.length > 1;
 }
 
-/** Puts the files in place. Readers pass over them while their write id is open. */
-async function deliver(
+async function fetchPart(
   work: Work,
   transaction: bigint,
   write: TableWrite,
   spans: boolean,
-): Promise<Delivered | undefined> {
+): Promise<Part | undefined> {
   const { ledger, replays } = work;
   const { name, writeId, directories } = write;
   const key = keyOf(name);
@@ -60,14 +65,14 @@ async function deliver(
   const scope = replays.writesOf(transaction).find((open) => open.table === key && open.writeId === writeId)?.scope;
   if (scope === undefined) throw new NeedsResync(`The target has no replay that holds its write id ${writeId}.`);
   ledger.noteUnconfirmed(name, writeId - 1n);
-  if (directories.length === 0) return { write, scope, records: [] };
+  if (directories.length === 0) return { write, scope };
 
   const held = await work.recentTables.get(name, () => claimName(work, name));
   const format = held?.sd?.location ? targetFormatOfReplica(held) : undefined;
-  if (!held || !format?.publishWrite) throw new NeedsResync("It is missing on the target.");
+  if (!held || !format?.fetchWrite) throw new NeedsResync("It is missing on the target.");
   await ensureBase(work, name, held);
-  const records = await format.publishWrite(work, { write, held, replay: replays.idOf(scope, transaction), spans });
-  return { write, scope, records };
+  const fetched = await format.fetchWrite(work, { write, held, replay: replays.idOf(scope, transaction), spans });
+  return { write, scope, fetched };
 }
 
 async function commit(
@@ -133,7 +138,7 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
     const spans = change.kind === "CommitTransaction" && spansDirectories(change.writes);
     let mayBeLost = work.isSourceLost || change.names.some((name) => hasJustFailedToCopy(ledger, name));
     const outcomes = await mapConcurrently(writesTo(change, names), CATALOG_CALLS_AT_ONCE, (write) =>
-      deliver(work, transaction, write, spans).catch((error: unknown) => {
+      fetchPart(work, transaction, write, spans).catch((error: unknown) => {
         mayBeLost ||= error instanceof CopyFailed || work.signal.aborted;
         fail([write.name], error);
       }),
@@ -151,9 +156,22 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
         new NeedsResync(problem, true),
       );
     }
+    // No part is put in place before all have come: Hive soon forgets an abort, and would then show it.
+    const parts = outcomes.flatMap((outcome) => outcome ?? []);
+    const delivered: Delivered[] = [];
+    try {
+      await mapConcurrently(isWithheld ? [] : parts, CATALOG_CALLS_AT_ONCE, async (part) => {
+        try {
+          delivered.push({ ...part, records: (await part.fetched?.publish()) ?? [] });
+        } catch (error) {
+          fail([part.write.name], error);
+        }
+      });
+    } finally {
+      for (const { fetched } of parts) fetched?.release();
+    }
     // The commit makes their write ids valid without their files.
     if (failed.size > 0) await ledger.journal.flush();
-    const delivered = outcomes.flatMap((outcome) => outcome ?? []);
     const ending = replays.writesOf(transaction);
     for (const scope of scopesToEnd(work, transaction, names)) {
       const own = delivered.filter((one) => one.scope === scope);
