@@ -1,4 +1,6 @@
-import type { Manifest } from "../model/packed.ts";
+import { isInLog, logFilesIn } from "../model/delta-log.ts";
+import { selfIn } from "../model/manifest.ts";
+import { filesOf, isPacked, type Manifest, Packer } from "../model/packed.ts";
 import { listLocation } from "../storage/manifests.ts";
 import type { Storage } from "../storage/storage.ts";
 import { STORAGE_CALLS_AT_ONCE } from "../support/async/budgets.ts";
@@ -14,6 +16,19 @@ export function describeListingFailure(error: unknown, location: string): string
   return `A directory in ${location} vanished while it was listed (20012). Skep tries again.`;
 }
 
+/** A Delta commit may land during a listing, after its files' directory was read. So the data is listed again after the log. */
+async function listLogFirst(storage: Storage, location: string, signal: AbortSignal): Promise<Manifest> {
+  const first = await listLocation(storage, location, signal);
+  const log = logFilesIn(first);
+  if (log.length === 0) return first;
+  const second = await listLocation(storage, location, signal);
+  if (!isPacked(second)) return selfIn(second) ? second : [...second.filter((file) => !isInLog(file)), ...log];
+  const packer = new Packer();
+  for (const file of filesOf(second)) if (!isInLog(file)) packer.add(file);
+  for (const file of log) packer.add(file);
+  return packer.finish();
+}
+
 export async function tryListing(
   storage: Storage,
   location: string | undefined,
@@ -21,7 +36,7 @@ export async function tryListing(
 ): Promise<Listing> {
   if (!location) return { files: null, problem: "A partition has no location. Set one." };
   try {
-    return { files: await listLocation(storage, location, signal) };
+    return { files: await listLogFirst(storage, location, signal) };
   } catch (error) {
     if (!(error instanceof SkepError) || signal.aborted) throw error;
     return { files: null, problem: describeListingFailure(error, location), isOutage: hasFault(error, "unavailable") };

@@ -74,6 +74,9 @@ export interface SweepReading {
 /** Begins a reading. `transactions` is one call for all the tables that are listed together. */
 export type TableSweep = (transactions: () => Promise<Transactions>) => Promise<SweepReading>;
 
+/** Whether the table has a commit that it had not when this was last asked. */
+export type CommitWatch = () => Promise<boolean>;
+
 /** How the dump-writer reads a table of one format. */
 export interface SourceFormat {
   /** Takes note of an event, and gives the reason if only a resync can bring what it did. */
@@ -89,6 +92,8 @@ export interface SourceFormat {
   judgeRename?(before: Table, after: Table): string | undefined;
   /** Why its replica does not read the same without the source, though it has all the files. */
   describeDependence?(storage: Storage, table: Table): Promise<string | undefined>;
+  /** If its commits bring no event. Those from `since` on count as new. */
+  watchCommits?(storage: Storage, table: Table, since: number): CommitWatch | undefined;
   beginResync(parts: SourceParts, table: Table, request: ResyncRequest): Promise<ResyncReading>;
   beginSweep(parts: SourceParts, table: Table): TableSweep;
 }

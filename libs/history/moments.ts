@@ -5,7 +5,7 @@ import type { Happening } from "../state/evidence.ts";
 import { type Entry, type Era, isStep, positionOf } from "./entries.ts";
 import { Standing } from "./standing.ts";
 
-export const NEVER = -1n;
+const NEVER = -1n;
 export const FOREVER = 1n << 128n;
 
 /** One step of a name, without its facts. */

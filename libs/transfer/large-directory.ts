@@ -12,15 +12,13 @@ import { extended } from "../support/extended.ts";
 import { joinUri } from "../support/uri.ts";
 import { type CompareOptions, isUpToDate, planFiles, refuseOthersBase, type Totals, withSpared } from "./compare.ts";
 import { copiesOf, Fetched, type Order } from "./fetch.ts";
-import { moveFiles, publish } from "./publish.ts";
+import { EVERY_NAME, moveFiles, publish } from "./publish.ts";
 import type { Remover } from "./remove.ts";
 import type { TransferWork } from "./transfers.ts";
 
 /** So that the copiers have the next part's tasks while one is being published. */
 const PARTS_AT_ONCE = 2;
 const REASONS_KEPT = 10;
-/** Each file is moved by itself, since a subdirectory's others may be in another part. */
-const EVERY_NAME = { has: (): boolean => true };
 
 export interface LargeDifference extends Totals {
   to: string;

@@ -1,3 +1,4 @@
+import { DELTA_LOG } from "../model/delta-log.ts";
 import { isMissingDirectory } from "../model/manifest.ts";
 import { keyOf, nameOf } from "../model/names.ts";
 import type { Table } from "../model/objects.ts";
@@ -14,12 +15,13 @@ import { lastOfEach } from "../support/distinct.ts";
 import { joinUri, parentOf, pathBelow } from "../support/uri.ts";
 import { applyPlans, type Plan, type Unreadable } from "./apply-plans.ts";
 import { type CompareOptions, compare, type Difference } from "./compare.ts";
+import { findNewCommits, publishCommits } from "./delta-commits.ts";
 import { digestOfListing } from "./equal-directories.ts";
 import { compareLarge, type LargeDifference } from "./large-directory.ts";
 import { claimOf } from "./path-claims.ts";
 import { DIRECTORIES_AT_ONCE } from "./publish.ts";
 import { recordMirror } from "./record-mirror.ts";
-import { byRoot, checkPlaces } from "./roots.ts";
+import { byRoot, checkPlaces, rootFor } from "./roots.ts";
 import type { TransferWork } from "./transfers.ts";
 
 export interface MirrorOrder extends CompareOptions {
@@ -75,7 +77,23 @@ async function compareAnySize(
 }
 
 /** Makes directories equal to the source's, copying only what differs. False if nothing did. */
-export function mirror(work: TransferWork, order: MirrorOrder): Promise<boolean> {
+export async function mirror(work: TransferWork, order: MirrorOrder): Promise<boolean> {
+  let hasCommits = false;
+  // What is removed comes last, once no commit that a reader would take names it.
+  for (const pairing of order.pairings.filter(({ isUnseen, isPartial }) => !isUnseen && !isPartial)) {
+    const commits = await findNewCommits(work, pairing);
+    if (commits.length === 0) continue;
+    const data = { ...pairing, spared: [...(pairing.spared ?? []), DELTA_LOG] };
+    // A commit must not be shown without one of its files.
+    await mirrorAtOnce(work, { ...order, pairings: [data], onlyAdds: true, isRoutine: false, onUnreadable: undefined });
+    const transfer = { root: rootFor(work, order.place.root, pairing.to), name: keyOf(nameOf(order.table)) };
+    await publishCommits(work, transfer, pairing, commits);
+    hasCommits = true;
+  }
+  return (await mirrorAtOnce(work, order)) || hasCommits;
+}
+
+function mirrorAtOnce(work: TransferWork, order: MirrorOrder): Promise<boolean> {
   const { brake, claims, equalDirectories, freshness, paths, permissions, policy } = work;
   const { table, place, asOf } = order;
   const { root, isExternal } = place;

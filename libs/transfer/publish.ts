@@ -9,6 +9,8 @@ import type { Transfers } from "./transfers.ts";
 
 export const DIRECTORIES_AT_ONCE = 16;
 const MOVES_AT_ONCE = 64;
+/** As what a directory holds, it has each file moved by itself. */
+export const EVERY_NAME = { has: (): boolean => true };
 
 type Copy = Pick<FetchedFile, "uri" | "path" | "length" | "at">;
 

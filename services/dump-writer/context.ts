@@ -3,6 +3,7 @@ import type { PartitionCache } from "../../libs/formats/partition-cache.ts";
 import type { Dependencies } from "../../libs/leases/dependencies.ts";
 import type { Lease } from "../../libs/leases/lease.ts";
 import type { PolicyState } from "../../libs/state/layout.ts";
+import type { CommitWatches } from "./commit-watches.ts";
 import type { History } from "./history.ts";
 import type { Outbox } from "./outbox/outbox.ts";
 
@@ -14,6 +15,7 @@ export interface Context extends Needs {
   lease: Lease;
   stored: PolicyState;
   history: History;
+  commitWatches: CommitWatches;
   outbox: Outbox;
   partitionCache: PartitionCache;
   /** The latest sweep to have begun. Each term counts on from a greater number. */

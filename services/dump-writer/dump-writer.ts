@@ -5,6 +5,7 @@ import { Staging } from "../../libs/staging/staging.ts";
 import { type DumpCursor, leases, policyState } from "../../libs/state/layout.ts";
 import { Writers } from "../../libs/state/writers.ts";
 import { cancellation, drainAfter, pause, runTogether } from "../../libs/support/async/signals.ts";
+import { CommitWatches } from "./commit-watches.ts";
 import type { Context, Needs } from "./context.ts";
 import { CycleLog } from "./cycles/cycle-log.ts";
 import { Cycles, type CyclesParts } from "./cycles/cycles.ts";
@@ -42,6 +43,7 @@ async function runGeneration(
     ...leaseHolder,
     outbox,
     history,
+    commitWatches: new CommitWatches(leaseHolder),
     partitionCache: new PartitionCache(),
     sweeps: { round: BigInt(cursor.term) << 32n },
   };

@@ -26,7 +26,10 @@ test("an update whose legs lie in two partitions keeps both, and conflicts leg b
   await writer.commit(await begin(["old", deleteDelta]));
   await skep.sync();
 
-  expect(await hive.files("target", name("orders"))).toEqual(await hive.files("source", name("orders")));
+  // What the overwrite covers has left the target's table for its history. The source waits for its cleaner.
+  const covered = `day=new/${deltaDirectory(1n, 1)}`;
+  const uncovered = (await hive.files("source", name("orders"))).filter((file) => !file.includes(covered));
+  expect(await hive.files("target", name("orders"))).toEqual(uncovered);
   const leg = (day: string, operation: string) => ({ table: `${database}.orders`, partition: `day=${day}`, operation });
   const report = await skep.report("txn", String(moving));
   expect(report.legs).toEqual(expect.arrayContaining([leg("old", "delete"), leg("new", "insert")]));

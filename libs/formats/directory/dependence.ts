@@ -2,18 +2,18 @@
 // then reads the source's files, or no rows.
 
 import { text } from "node:stream/consumers";
+import { commitPathOf } from "../../model/delta-log.ts";
 import type { Table } from "../../model/objects.ts";
 import { isPartitioned } from "../../model/tables.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { joinUri } from "../../support/uri.ts";
 
-const FIRST_DELTA_COMMIT = `_delta_log/${"0".repeat(20)}.json`;
 const COMMIT_BYTES_READ = 1024 * 1024;
 const ABSOLUTE_PATH = /"path"\s*:\s*"(?:[a-z][a-z0-9+.-]*:)?\//i;
 const REMEDY = "Copy its rows into a plain table or an Iceberg table, or exclude it.";
 
 async function isShallowClone(storage: Storage, location: string): Promise<boolean> {
-  const uri = joinUri(location, FIRST_DELTA_COMMIT);
+  const uri = joinUri(location, commitPathOf(0));
   const length = Math.min((await storage.status(uri))?.length ?? 0, COMMIT_BYTES_READ);
   const lines = length > 0 ? (await text(storage.read(uri, undefined, { offset: 0, length }))).split("\n") : [];
   return lines.some((line) => /^\s*\{\s*"add"/.test(line) && ABSOLUTE_PATH.test(line));

@@ -2,11 +2,13 @@ import { STORAGE_CALLS_AT_ONCE } from "../../support/async/budgets.ts";
 import { mapConcurrently } from "../../support/async/concurrency.ts";
 import { tryListing } from "../listing.ts";
 import type { SourceFormat } from "../source-format.ts";
+import { watchDeltaLog } from "./delta-watch.ts";
 import { describeDependence } from "./dependence.ts";
 import { TreeLister } from "./tree-lister.ts";
 
 export const directorySource: SourceFormat = {
   describeDependence,
+  watchCommits: watchDeltaLog,
   beginResync: async ({ history, storage }, _, { signal }) => ({
     needsAll: false,
     async list(locations) {

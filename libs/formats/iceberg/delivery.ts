@@ -15,7 +15,7 @@ import { isUpToDate } from "../../transfer/compare.ts";
 import { encryptsAt, refuseLostEncryption } from "../../transfer/copier/encryption.ts";
 import { copiesOf, Fetched } from "../../transfer/fetch.ts";
 import { claimOf } from "../../transfer/path-claims.ts";
-import { moveFiles, publish } from "../../transfer/publish.ts";
+import { EVERY_NAME, moveFiles, publish } from "../../transfer/publish.ts";
 import { Remover } from "../../transfer/remove.ts";
 import { byRoot, checkPlaces, rootFor } from "../../transfer/roots.ts";
 import type { Reservation } from "../../transfer/scratch.ts";
@@ -24,9 +24,6 @@ import type { TargetWork } from "../target-format.ts";
 import type { Destination, PlainFile, RewrittenFile } from "./carry.ts";
 import type { Names } from "./names.ts";
 import { originalOf, readerOf } from "./reader.ts";
-
-/** Each file is moved by itself, since its directory is there. */
-const EVERY_NAME = { has: (): boolean => true };
 
 interface Wanted {
   from: string;

@@ -22,6 +22,11 @@
       <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
       <version>1.12.0</version>
     </dependency>
+    <dependency>
+      <groupId>io.delta</groupId>
+      <artifactId>delta-spark_4.1_2.13</artifactId>
+      <version>4.4.1</version>
+    </dependency>
 
     <!-- The Hadoop that Spark comes with does not run on Java 24 or later. -->
     <dependency>

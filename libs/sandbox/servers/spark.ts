@@ -19,7 +19,11 @@ const SETTINGS: Settings = {
   "driver.bindAddress": LOOPBACK,
   "sql.shuffle.partitions": 1,
   "sql.session.timeZone": "UTC",
-  "sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+  "sql.extensions":
+    "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions,io.delta.sql.DeltaSparkSessionExtension",
+  // Delta tables are named by their paths: this catalog cannot reach a metastore of Hive 4.2.
+  "sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+  "databricks.delta.snapshotPartitions": 1,
   // Compiling a query takes longer than running it on a few rows.
   "sql.codegen.wholeStage": false,
 };

@@ -63,7 +63,7 @@ export async function fetchKafka(java: string, onProgress: Progress): Promise<Ja
   return { java, classPath: [join(await fetchJars("kafka", java, onProgress), "lib", "*")] };
 }
 
-/** With Iceberg. */
+/** With Iceberg and Delta Lake. */
 export async function fetchSpark(java: string, onProgress: Progress): Promise<JavaRuntime> {
   const directory = join(await fetchJars("spark", java, onProgress), "lib");
   return { java, classPath: [join(directory, "hive-standalone-metastore-common-4.0.1.jar"), join(directory, "*")] };

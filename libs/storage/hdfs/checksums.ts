@@ -19,8 +19,9 @@ export async function checksumOf(hdfs: HdfsProtocol, uri: string, isQuick: boole
   const { encBit, ecPolicy } = await storedFile(hdfs, action, uri);
   // It would be that of the cipher text, and each file has its own key.
   if (encBit) return undefined;
-  const { algorithm, value } = await hdfs.checksum(action, uri);
-  if (algorithm.startsWith("COMPOSITE-")) return { algorithm, value };
+  const checksum = await hdfs.checksum(action, uri);
+  if (checksum === undefined || checksum.algorithm.startsWith("COMPOSITE-")) return checksum;
+  const { algorithm, value } = checksum;
   // An MD5 of each block's MD5 depends on striping and on where every block ends. Its name tells only the first's end.
   const cuts = algorithm.startsWith(ONE_BLOCK) ? undefined : unevenCuts(await hdfs.blocks(action, uri));
   return { algorithm: [algorithm, ecPolicy, cuts].filter(Boolean).join(" "), value };

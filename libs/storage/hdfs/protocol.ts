@@ -60,7 +60,8 @@ export interface HdfsProtocol {
   removeAcl(action: string, uri: string, which: "all" | "default"): Promise<void>;
   blocks(action: string, uri: string): Promise<Block[]>;
   /** As HDFS gives it, which also depends on how the file is stored. */
-  checksum(action: string, uri: string): Promise<Checksum>;
+  /** Undefined for a file that was written without CRCs, as Delta Lake writes its log. */
+  checksum(action: string, uri: string): Promise<Checksum | undefined>;
   checkAccess(action: string, uri: string, rights: Rights): Promise<void>;
   /** Rejects unless a DataNode, picked at random, answers. */
   reachDataNode(action: string): Promise<void>;

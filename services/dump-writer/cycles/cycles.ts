@@ -45,8 +45,13 @@ export class Cycles {
 
   /** On a schedule, it ends once there is nothing more to do until the next time. */
   async run(signal: AbortSignal): Promise<void> {
-    const { clock, stored } = this.context;
+    const { clock, commitWatches, stored } = this.context;
     const running = cancellation(signal);
+    const watching = this.parts.timetable
+      ? undefined
+      : commitWatches
+          .run((name) => this.begin(name, [], running), running.signal)
+          .catch((error: unknown) => running.abort(error));
     try {
       do {
         const requests = await stored.requests.all();
@@ -57,7 +62,7 @@ export class Cycles {
       if (!signal.aborted) throw running.signal.reason;
     } finally {
       running.abort();
-      await Promise.all(this.sweeps);
+      await Promise.all([watching, ...this.sweeps]);
     }
   }
 
@@ -116,7 +121,7 @@ export class Cycles {
     for (const [id, request] of unserved) {
       if (request.kind !== "wait") continue;
       if (request.name === null) waitingForAll.push(id);
-      else this.begin(request.name, [id], running);
+      else void this.begin(request.name, [id], running);
     }
     await this.beginIfDue(
       waitingForAll,
@@ -135,7 +140,7 @@ export class Cycles {
     if (this.isSweepingAll && log.open) return;
     if (!log.open && (isDue || isAsked)) waits.push(await log.begin(outbox.cursor, timetable?.take() ?? []));
     // A skipped cycle still sweeps, or one slow table would keep the others' files from arriving.
-    if (!this.isSweepingAll && (isDue || waits.length > 0)) this.begin(null, waits, running);
+    if (!this.isSweepingAll && (isDue || waits.length > 0)) void this.begin(null, waits, running);
   }
 
   private async replay(id: string, fromEventId: bigint, signal: AbortSignal): Promise<void> {
@@ -147,7 +152,8 @@ export class Cycles {
     await outbox.send({ type: "SNAPSHOT", changes, writes: [stored.requests.delete(id)] });
   }
 
-  private begin(only: TableName | null, requests: string[], running: Cancellation): void {
+  /** It never rejects. */
+  private begin(only: TableName | null, requests: string[], running: Cancellation): Promise<void> {
     for (const id of requests) this.served.add(id);
     if (only === null) this.isSweepingAll = true;
     const task = this.cycle(only, requests, running.signal)
@@ -157,6 +163,7 @@ export class Cycles {
         if (only === null) this.isSweepingAll = false;
       });
     this.sweeps.add(task);
+    return task;
   }
 
   private async cycle(only: TableName | null, requests: string[], signal: AbortSignal): Promise<void> {

@@ -247,6 +247,7 @@ async function sweepAll(context: Context, options: SweepOptions): Promise<void> 
       return transactions;
     };
     await mapConcurrently(pieces, STORAGE_CALLS_AT_ONCE, async (piece) => {
+      context.commitWatches.note(piece.table);
       if (!piece.failure) piece.reading = await piece.begin(readTransactions);
       if (piece.part === 0) piece.dependence = await dependenceOf(context.storage, piece.table);
     });
@@ -298,7 +299,9 @@ async function letBacklogPass({ outbox, source }: Context, signal: AbortSignal):
 
 /** Reads every table and lists its directories, since files change without events, and events can be missed. */
 export async function sweep(context: Context, options: SweepOptions): Promise<void> {
-  const { history, partitionCache } = context;
+  const { clock, commitWatches, history, partitionCache } = context;
+  const begunAt = clock.elapsed();
   await letBacklogPass(context, options.signal);
   await partitionCache.bypassedDuring(() => history.keptDuring(() => sweepAll(context, options)));
+  if (!options.only) commitWatches.forgetBefore(begunAt);
 }

@@ -75,6 +75,7 @@ async function readTable(context: Context, job: ResyncJob, name: TableName, even
     return send(context, job, { kind: "EmptySnapshot", eventId, name, ticket, skipped: skipped ?? null, isOutOfScope });
   }
   const table: Table = found;
+  context.commitWatches.note(table);
   const reading = await sourceFormatOf(table).beginResync(context, table, { ...job, eventId });
   const chunks = isPartitioned(table) ? chunksOf(await source.partitionNames(name), PARTITIONS_PER_PART) : [];
   const constraints = await source.constraints(name);

@@ -153,6 +153,7 @@ export class Planner {
         body.kind === "CreateTable" || (body.kind === "AlterTable" && !reasonToSkip(this.context, body.before));
       return isNew ? [markDirty(eventId, name, skipped)] : [];
     }
+    this.context.commitWatches.note(body.table);
     const dirty = this.needsResync(eventId, name, body);
     if (dirty) return [dirty];
     this.lister.concerned += directoriesConcerned(body);
@@ -203,6 +204,7 @@ export class Planner {
     const skipped = reasonToSkip(this.context, table) ?? reasonToSkip(this.context, before);
     if (inScope(policy, from) && inScope(policy, to) && !skipped) {
       this.writers.rename(from, to);
+      this.context.commitWatches.note(table);
       const renamed: Change = { kind: "RenameTable", eventId, before, table };
       const doubt = sourceFormatOf(table).judgeRename?.(before, table);
       return doubt ? [renamed, markDirty(eventId, to, doubt, true)] : [renamed];

@@ -13,7 +13,7 @@ export const PATH_PROPERTIES = [
   "write.object-storage.path",
   "write.folder-storage.path",
 ];
-export const KEY_PROPERTY = "encryption.key-id";
+const KEY_PROPERTY = "encryption.key-id";
 
 export interface Snapshot {
   id: string;

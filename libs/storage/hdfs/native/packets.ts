@@ -6,7 +6,8 @@ import type { Wire } from "./wire.ts";
 const CRC_BYTES = 4;
 /** A DataNode's own limit. */
 const LARGEST_PACKET_BYTES = 16 * 1024 * 1024;
-const [NO_CRC, CRC32] = [0, 1];
+export const NO_CRC = 0;
+const CRC32 = 1;
 
 type Crc = (bytes: Uint8Array, soFar?: number) => number;
 let library: Record<"crc32" | "crc32c", Crc> | undefined;

@@ -6,7 +6,7 @@ import { NeedsWebHdfs } from "../faults.ts";
 import { type DataNode, type DataNodes, lengthOf } from "./data-nodes.ts";
 import { delimited, Garbled, type Incoming, type Located } from "./messages.ts";
 import type { NameNodeClient } from "./name-node-client.ts";
-import { BadChecksum, readPackets } from "./packets.ts";
+import { BadChecksum, NO_CRC, readPackets } from "./packets.ts";
 
 /** The blocks of this much are located at a time, since their tokens expire and their replicas move. */
 const LOCATED_BYTES = 2 ** 30;
@@ -182,11 +182,13 @@ async function sumOf(
 }
 
 /** The MD5 of the blocks' MD5s of their CRCs, named and spelt as Hadoop's client does, so that it equals WebHDFS's. */
-export async function checksumOfFile(parts: Parts, action: string, uri: string): Promise<Checksum> {
+export async function checksumOfFile(parts: Parts, action: string, uri: string): Promise<Checksum | undefined> {
   const locations = await locate(parts, action, uri);
   requirePlain(action, locations);
   const sums = [];
   for (const located of locations.blocks) sums.push(await sumOf(parts, action, located));
+  // Any two such blocks have the same digest.
+  if (sums.some(({ type }) => type === NO_CRC)) return undefined;
   const [first, second] = sums;
   // Hadoop digests its whole buffer, which doubles from 32 bytes, and not only the part that it has filled.
   const digests = Buffer.concat(sums.map(({ digest }) => digest));

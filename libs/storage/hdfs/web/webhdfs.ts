@@ -104,8 +104,13 @@ export function openWebHdfs(fileSystem: string, config: HdfsConfig, limits: Part
     blocks: (action, uri) => blocksOf(client, action, uri),
 
     async checksum(action, uri) {
-      const answer = await client.askDataNode(get(action, uri, { op: "GETFILECHECKSUM" }), CHECKSUM_ANSWER);
-      return { algorithm: answer.FileChecksum.algorithm, value: answer.FileChecksum.bytes };
+      const answer = await client
+        .askDataNode(get(action, uri, { op: "GETFILECHECKSUM" }), CHECKSUM_ANSWER)
+        .catch((error: unknown) => {
+          // The DataNode fails as it tries to send the checksum that the file does not have.
+          if (!(error instanceof HdfsError) || error.exception !== "NullPointerException") throw error;
+        });
+      return answer ? { algorithm: answer.FileChecksum.algorithm, value: answer.FileChecksum.bytes } : undefined;
     },
 
     checkAccess: (action, uri, rights) =>
