@@ -6,6 +6,7 @@ import { filesOf, type Manifest } from "./packed.ts";
 
 export const DELTA_LOG = "_delta_log";
 const VERSION_DIGITS = 20;
+const CHECKPOINT = /^\d{20}\.checkpoint\.(?:[^/]+\.)?(?:parquet|json)$/;
 
 export const isInLog = ({ path }: Pick<FileEntry, "path">): boolean => path.startsWith(`${DELTA_LOG}/`);
 
@@ -30,4 +31,19 @@ export function logFilesIn(files: Manifest): FileEntry[] {
     ]);
   }
   return found.sort(([one], [other]) => (one < other ? -1 : Number(one > other))).map(([, file]) => file);
+}
+
+/** Given a listing of the log, the files that make up the newest version: the last checkpoint, and the commits after it. */
+export function newestStateIn(log: Manifest): string[] {
+  const commits: string[] = [];
+  let [checkpoint, parts]: [string, string[]] = ["", []];
+  for (const { path, length } of filesOf(log)) {
+    // Readers pass over an empty checkpoint too.
+    if (length === 0) continue;
+    const version = path.slice(0, VERSION_DIGITS);
+    if (versionOf(`${DELTA_LOG}/${path}`) !== undefined) commits.push(path);
+    else if (CHECKPOINT.test(path) && version >= checkpoint)
+      [checkpoint, parts] = [version, version === checkpoint ? [...parts, path] : [path]];
+  }
+  return [...parts, ...commits.filter((path) => path.slice(0, VERSION_DIGITS) > checkpoint)];
 }

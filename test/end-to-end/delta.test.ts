@@ -53,9 +53,17 @@ test("a Delta table follows a live writer with no event, and a reader of the rep
   expect([...counts].filter((count) => !["9", "10", "11", "12"].includes(count))).toEqual([]);
   expect(counts.size).toBeGreaterThan(1);
 
-  await hive.spark("source", `create table ${at(`${home}/clone`)} shallow clone ${at(source)}`);
+  // Its absolute paths are then in a sidecar of its last checkpoint.
+  const clone = at(`${home}/clone`);
+  await hive.spark(
+    "source",
+    `create table ${clone} shallow clone ${at(source)}`,
+    `alter table ${clone} set tblproperties ('delta.checkpointPolicy' = 'v2', 'delta.checkpointInterval' = '1')`,
+    `insert into ${clone} values (13)`,
+  );
   await register("clone");
   expect(await skep.run("wait")).toMatchObject({ code: 1, stderr: expect.stringContaining("shallow clone") });
+  expect((await skep.status()).incomplete).toMatchObject([{ name: `${database}.clone` }]);
 
   await skep.stopAll();
   await hive.storage.rename(home, `${home}-hidden`);

@@ -1,22 +1,24 @@
 // Some tables look like plain directories, and are read through files that name others. A copy of the directory alone
 // then reads the source's files, or no rows.
 
-import { text } from "node:stream/consumers";
-import { commitPathOf } from "../../model/delta-log.ts";
 import type { Table } from "../../model/objects.ts";
 import { isPartitioned } from "../../model/tables.ts";
 import type { Storage } from "../../storage/storage.ts";
+import { StorageError } from "../../support/errors/storage-error.ts";
 import { joinUri } from "../../support/uri.ts";
+import { namesAbsolutePaths } from "./delta-paths.ts";
 
-const COMMIT_BYTES_READ = 1024 * 1024;
-const ABSOLUTE_PATH = /"path"\s*:\s*"(?:[a-z][a-z0-9+.-]*:)?\//i;
 const REMEDY = "Copy its rows into a plain table or an Iceberg table, or exclude it.";
 
-async function isShallowClone(storage: Storage, location: string): Promise<boolean> {
-  const uri = joinUri(location, commitPathOf(0));
-  const length = Math.min((await storage.status(uri))?.length ?? 0, COMMIT_BYTES_READ);
-  const lines = length > 0 ? (await text(storage.read(uri, undefined, { offset: 0, length }))).split("\n") : [];
-  return lines.some((line) => /^\s*\{\s*"add"/.test(line) && ABSOLUTE_PATH.test(line));
+async function describeDelta(storage: Storage, location: string): Promise<string | undefined> {
+  try {
+    if (!(await namesAbsolutePaths(storage, location))) return undefined;
+    return `It is a Delta table whose log names files on the source, as a shallow clone's does. ${REMEDY}`;
+  } catch (error) {
+    if (error instanceof StorageError) throw error;
+    // The parser's own message would quote the log, which holds values of rows.
+    return "Its Delta log cannot be decoded, so it may name files on the source. Check that Spark can read the table there.";
+  }
 }
 
 /** Says why the table's replica does not read the same without the source, if it does not. */
@@ -26,12 +28,7 @@ export async function describeDependence(storage: Storage, table: Table): Promis
   if (isPartitioned(table) && /\b(hudi|hoodie)\b/.test(`${provider} ${inputFormat}`))
     return `It is a partitioned Hudi table, and its replica lacks the timeline in .hoodie. ${REMEDY}`;
   if (provider === undefined || !location) return undefined;
-  if (provider === "delta") {
-    const isClone = await isShallowClone(storage, location);
-    return isClone
-      ? `It is a Delta table whose log names files on the source, as a shallow clone's does. ${REMEDY}`
-      : undefined;
-  }
+  if (provider === "delta") return describeDelta(storage, location);
   if (
     (await storage.status(location))?.kind !== "directory" ||
     !(await storage.status(joinUri(location, "_spark_metadata")))

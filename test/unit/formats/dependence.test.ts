@@ -1,3 +1,4 @@
+import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, it } from "vitest";
 import { readStatus } from "../../../libs/control/status.ts";
 import { verifyPolicy } from "../../../libs/verify/verify.ts";
@@ -9,7 +10,7 @@ const COMMIT = "_delta_log/00000000000000000000.json";
 const signal = new AbortController().signal;
 const spark = (provider: string) => ({ parameters: { "spark.sql.sources.provider": provider } });
 
-async function replicate(options: object, files: Record<string, string>, inputFormat?: string) {
+async function replicate(options: object, files: Record<string, string | Buffer>, inputFormat?: string) {
   const { needs, policy, storage, finish, wait } = await deploy({});
   for (const [path, content] of Object.entries({ rows: "1", ...files }))
     await storage.write(`${LOCATION}/${path}`, Buffer.from(content));
@@ -38,6 +39,55 @@ it("a Delta table with relative paths is whole", async () => {
     skipped: [],
     outcome: "equal",
   });
+});
+
+const logFile = (version: number, ending: string) => `_delta_log/${String(version).padStart(20, "0")}.${ending}`;
+const absolute = { path: "s3a://other/rows" };
+const line = (action: object) => JSON.stringify(action);
+
+function checkpoint(...adds: object[]) {
+  const group = (name: string, num_children: number) => ({ name, num_children, repetition_type: "OPTIONAL" });
+  const text = (name: string) => ({ name, type: "BYTE_ARRAY", converted_type: "UTF8", repetition_type: "OPTIONAL" });
+  const add = [group("add", 3), text("path"), text("stats"), group("deletionVector", 1), text("storageType")];
+  const schema = [{ name: "root", num_children: 1 }, ...add];
+  const data = [null, { path: "rows", stats: "/" }, ...adds];
+  return Buffer.from(parquetWriteBuffer({ schema, rowGroupSize: 2, columnData: [{ name: "add", data }] } as never));
+}
+
+it.each([
+  ["a later commit", { [COMMIT]: "{}", [logFile(1, "json")]: line({ add: absolute }) }],
+  ["a checkpoint", { [logFile(9, "checkpoint.parquet")]: checkpoint(absolute), [logFile(10, "json")]: "{}" }],
+  [
+    "one part of a checkpoint",
+    {
+      [logFile(9, "checkpoint.0000000001.0000000002.parquet")]: checkpoint(absolute),
+      [logFile(9, "checkpoint.0000000002.0000000002.parquet")]: checkpoint(),
+    },
+  ],
+  [
+    "a deletion vector",
+    { [logFile(9, "checkpoint.parquet")]: checkpoint({ path: "rows", deletionVector: { storageType: "p" } }) },
+  ],
+  [
+    "a sidecar",
+    {
+      [logFile(9, "checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json")]: line({ sidecar: { path: "one.parquet" } }),
+      "_delta_log/_sidecars/one.parquet": checkpoint(absolute),
+    },
+  ],
+])("an absolute path in %s of a Delta log is noticed", async (_, files) => {
+  const { incomplete } = await replicate(spark("delta"), files);
+  expect(incomplete).toMatchObject([{ reason: expect.stringContaining("names files on the source") }]);
+});
+
+it("a clone whose files were all rewritten before its last checkpoint is whole", async () => {
+  const files = { [COMMIT]: line({ add: absolute }), [logFile(1, "checkpoint.parquet")]: checkpoint() };
+  expect(await replicate(spark("delta"), files)).toMatchObject({ incomplete: [], outcome: "equal" });
+});
+
+it.each([COMMIT, logFile(1, "checkpoint.parquet")])("a damaged %s makes its table incomplete", async (path) => {
+  const { incomplete } = await replicate(spark("delta"), { [path]: "neither JSON nor Parquet" });
+  expect(incomplete).toMatchObject([{ reason: expect.stringContaining("cannot be decoded") }]);
 });
 
 it("a table of symlink files is skipped, since its replica would read the source", async () => {
