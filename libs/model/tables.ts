@@ -52,3 +52,8 @@ export function isExternal(table: Table): boolean {
 export function wasConverted(before: Table, after: Table): boolean {
   return kindOf(before) !== kindOf(after);
 }
+
+/** The format that Spark reads it with, in lower case. Undefined for a table that it reads as Hive does. */
+export function sparkProviderOf(table: Table): string | undefined {
+  return table.parameters?.get("spark.sql.sources.provider")?.toLowerCase();
+}

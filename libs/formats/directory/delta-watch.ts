@@ -1,6 +1,7 @@
 import { commitPathOf, DELTA_LOG, versionOf } from "../../model/delta-log.ts";
 import type { Table } from "../../model/objects.ts";
 import { filesOf } from "../../model/packed.ts";
+import { sparkProviderOf } from "../../model/tables.ts";
 import { listLocation } from "../../storage/manifests.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { joinUri } from "../../support/uri.ts";
@@ -10,9 +11,9 @@ import type { CommitWatch } from "../source-format.ts";
 const CLOCK_MARGIN_MS = 60_000;
 
 /** It lists the log once, and after each commit. Otherwise it only asks for the next commit's file. */
-export function watchDeltaLog(storage: Storage, { parameters, sd }: Table, since: number): CommitWatch | undefined {
-  const location = sd?.location;
-  if (parameters?.get("spark.sql.sources.provider")?.toLowerCase() !== "delta" || !location) return undefined;
+export function watchDeltaLog(storage: Storage, table: Table, since: number): CommitWatch | undefined {
+  const location = table.sd?.location;
+  if (sparkProviderOf(table) !== "delta" || !location) return undefined;
   let next: number | undefined;
   return async () => {
     const isFirst = next === undefined;

@@ -2,7 +2,7 @@
 // then reads the source's files, or no rows.
 
 import type { Table } from "../../model/objects.ts";
-import { isPartitioned } from "../../model/tables.ts";
+import { isPartitioned, sparkProviderOf } from "../../model/tables.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { StorageError } from "../../support/errors/storage-error.ts";
 import { joinUri } from "../../support/uri.ts";
@@ -24,7 +24,7 @@ async function describeDelta(storage: Storage, location: string): Promise<string
 /** Says why the table's replica does not read the same without the source, if it does not. */
 export async function describeDependence(storage: Storage, table: Table): Promise<string | undefined> {
   const { inputFormat = "", location } = table.sd ?? {};
-  const provider = table.parameters?.get("spark.sql.sources.provider")?.toLowerCase();
+  const provider = sparkProviderOf(table);
   if (isPartitioned(table) && /\b(hudi|hoodie)\b/.test(`${provider} ${inputFormat}`))
     return `It is a partitioned Hudi table, and its replica lacks the timeline in .hoodie. ${REMEDY}`;
   if (provider === undefined || !location) return undefined;
