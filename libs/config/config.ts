@@ -111,6 +111,8 @@ export interface Policy {
   /** Whether copies get their originals' permissions as far as Skep's user may give them, or the target's defaults. */
   keepsPermissions: boolean;
   allowUnencrypted: boolean;
+  /** Whether a Delta table is whole though the times of its commits are those of their copies. */
+  allowCopyTimes: boolean;
   /** The keys of properties that may go on naming the source's files. */
   ignoreProperties?: RegExp;
   /** Each is null if it is off. */

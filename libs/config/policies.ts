@@ -138,6 +138,7 @@ function readPolicy(name: string, setting: Setting, { storage, staging, isTarget
     isMetadataFirst: readIsMetadataFirst(optional("externalOrder")),
     preserveAttributes,
     keepsPermissions,
+    allowCopyTimes: readSwitch(optional("allowCopyTimes")) ?? false,
     allowUnencrypted: readSwitch(optional("allowUnencrypted")) ?? false,
     brake: readBrake(optional("brake")),
     history: readHistory(optional("keepHistory"), optional("maxHistorySize")),

@@ -50,6 +50,10 @@ export const POLICY_KEYS = {
     "`false`",
     "Copies [encrypted files](../operate/permissions.md#encryption) to a place that does not encrypt.",
   ],
+  allowCopyTimes: [
+    "`false`",
+    "Accepts that on an object store, [Delta's `TIMESTAMP AS OF`](formats.md#delta-lake) goes by when each commit was copied.",
+  ],
   ignoreProperties: [
     "none",
     "A regular expression for the keys of [properties](locations.md#properties) that may go on naming the source's files.",

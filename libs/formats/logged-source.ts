@@ -1,3 +1,4 @@
+import type { Policy } from "../config/config.ts";
 import type { CommitLog } from "../model/commit-logs/commit-log.ts";
 import { type FileEntry, selfIn } from "../model/manifest.ts";
 import { filesOf, isPacked, type Manifest, Packer } from "../model/packed.ts";
@@ -10,13 +11,18 @@ const CLOCK_MARGIN_MS = 60_000;
 /** Whether the table has a commit that it had not when this was last asked. */
 export type CommitWatch = () => Promise<boolean>;
 
+export interface DependenceParts {
+  policy: Pick<Policy, "allowCopyTimes" | "externalBaseDir">;
+  storage: Storage;
+}
+
 /** How the directory of a table with a commit log is read. */
 export interface LoggedSource {
   /** The files of one state of the table, whatever is committed meanwhile. */
   list(storage: Storage, location: string, signal?: AbortSignal): Promise<Manifest>;
   /** Commits from `since` on count as new. */
   watch(storage: Storage, location: string, since: number): CommitWatch;
-  describeDependence(storage: Storage, location: string): Promise<string | undefined>;
+  describeDependence(parts: DependenceParts, location: string): Promise<string | undefined>;
 }
 
 export const hasCommitSince = (log: FileEntry[], since: number): boolean =>

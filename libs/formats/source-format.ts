@@ -10,7 +10,7 @@ import type { Writers } from "../state/writers.ts";
 import type { Storage } from "../storage/storage.ts";
 import { SkepError } from "../support/errors/errors.ts";
 import type { ListFiles, Listing } from "./listing.ts";
-import type { CommitWatch } from "./logged-source.ts";
+import type { CommitWatch, DependenceParts } from "./logged-source.ts";
 
 /** Changes whose files have been listed. Call it once the history has caught up: only then is it known which count. */
 export type Draft = () => Change[];
@@ -89,7 +89,7 @@ export interface SourceFormat {
   /** Why the table must be compared again after this rename. */
   judgeRename?(before: Table, after: Table): string | undefined;
   /** Why its replica does not read the same without the source, though it has all the files. */
-  describeDependence?(storage: Storage, table: Table): Promise<string | undefined>;
+  describeDependence?(parts: DependenceParts, table: Table): Promise<string | undefined>;
   /** For the listings of events, if not all that lies in a directory counts. */
   filesOf?(parts: SourceParts, table: Table): ListFiles;
   /** If its commits bring no event. Those from `since` on count as new. */

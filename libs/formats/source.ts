@@ -1,11 +1,11 @@
 import type { Table } from "../model/objects.ts";
-import type { Storage } from "../storage/storage.ts";
 import { StorageError } from "../support/errors/storage-error.ts";
 import { convertedSource } from "./acid/converted/source.ts";
 import { acidSource } from "./acid/source.ts";
 import { directorySource } from "./directory/source.ts";
 import { formatOf } from "./formats.ts";
 import { BatchLister, listDirectory } from "./listing.ts";
+import type { DependenceParts } from "./logged-source.ts";
 import type { SourceFormat, SourceParts } from "./source-format.ts";
 import type { FormatName } from "./table-format.ts";
 import { unlistedSource } from "./unlisted-source.ts";
@@ -32,9 +32,9 @@ export function beginBatch(parts: SourceParts): BatchLister {
 }
 
 /** A table that cannot be looked at is not taken to stand alone. */
-export function dependenceOf(storage: Storage, table: Table): Promise<string | undefined> | undefined {
+export function dependenceOf(parts: DependenceParts, table: Table): Promise<string | undefined> | undefined {
   return sourceFormatOf(table)
-    .describeDependence?.(storage, table)
+    .describeDependence?.(parts, table)
     .catch((error: unknown) => {
       if (!(error instanceof StorageError)) throw error;
       return `Skep could not check whether it names files on the source. ${error.message}`;

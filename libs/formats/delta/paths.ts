@@ -2,10 +2,11 @@
 
 import { buffer } from "node:stream/consumers";
 import type { AsyncBuffer, SchemaElement, SchemaTree } from "hyparquet";
-import { DELTA_LOG, deltaLog, newestStateIn } from "../../model/commit-logs/delta-log.ts";
-import { listLog } from "../../storage/commit-logs.ts";
+import { DELTA_LOG, newestStateIn } from "../../model/commit-logs/delta-log.ts";
+import type { FileEntry } from "../../model/manifest.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { joinUri } from "../../support/uri.ts";
+import { readLines } from "./lines.ts";
 
 const SIDECARS = `${DELTA_LOG}/_sidecars/`;
 const MOST_ANSWERS = 50_000;
@@ -46,21 +47,9 @@ async function* readCheckpoint(storage: Storage, uri: string): AsyncIterable<Act
   }
 }
 
-/** Not with `readline`, which in newer Nodes also ends a line at characters that JSON allows in a string. */
-async function* readLines(storage: Storage, uri: string): AsyncIterable<Action> {
-  const decoder = new TextDecoder();
-  let unfinished = "";
-  for await (const chunk of storage.read(uri)) {
-    const lines = (unfinished + decoder.decode(chunk, { stream: true })).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.trim()) yield JSON.parse(line);
-  }
-  if (unfinished.trim()) yield JSON.parse(unfinished);
-}
-
 async function fileNamesAbsolutePaths(storage: Storage, location: string, path: string): Promise<boolean> {
   const sidecars = new Set<string>();
-  const read = path.endsWith(".json") ? readLines : readCheckpoint;
+  const read = path.endsWith(".json") ? readLines<Action> : readCheckpoint;
   for await (const { add, sidecar } of read(storage, joinUri(location, path))) {
     if (ABSOLUTE_PATH.test(add?.path ?? "") || add?.deletionVector?.storageType === ABSOLUTE_DELETION_VECTOR)
       return true;
@@ -74,10 +63,10 @@ async function fileNamesAbsolutePaths(storage: Storage, location: string, path: 
 /** A log's files never change, so each is read once. The oldest answer comes first. */
 const answers = new WeakMap<Storage, Map<string, boolean>>();
 
-export async function namesAbsolutePaths(storage: Storage, location: string): Promise<boolean> {
+export async function namesAbsolutePaths(storage: Storage, location: string, log: FileEntry[]): Promise<boolean> {
   const known = answers.get(storage) ?? new Map<string, boolean>();
   answers.set(storage, known);
-  for (const { path, length, modifiedAt, version } of newestStateIn(await listLog(storage, location, deltaLog))) {
+  for (const { path, length, modifiedAt, version } of newestStateIn(log)) {
     const key = [location, path, length, modifiedAt, version].join("\0");
     const answer = known.get(key) ?? (await fileNamesAbsolutePaths(storage, location, path));
     known.set(key, answer);

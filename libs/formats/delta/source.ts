@@ -4,6 +4,7 @@ import { StorageError } from "../../support/errors/storage-error.ts";
 import { joinUri } from "../../support/uri.ts";
 import { hasCommitSince, type LoggedSource, listWithCommits } from "../logged-source.ts";
 import { namesAbsolutePaths } from "./paths.ts";
+import { goesByFileTimes } from "./times.ts";
 
 export const deltaSource: LoggedSource = {
   list: async (storage, location, signal) =>
@@ -26,10 +27,14 @@ export const deltaSource: LoggedSource = {
     };
   },
 
-  async describeDependence(storage, location) {
+  async describeDependence({ policy, storage }, location) {
     try {
-      if (!(await namesAbsolutePaths(storage, location))) return undefined;
-      return "It is a Delta table whose log names files on the source, as a shallow clone's does. Make a deep clone of it, or exclude it.";
+      const log = await listLog(storage, location, deltaLog);
+      if (await namesAbsolutePaths(storage, location, log))
+        return "It is a Delta table whose log names files on the source, as a shallow clone's does. Make a deep clone of it, or exclude it.";
+      if (policy.allowCopyTimes || storage.traitsOf(policy.externalBaseDir).keepsTimes) return undefined;
+      if (!(await goesByFileTimes(storage, location, log))) return undefined;
+      return "It is a Delta table that takes its commits' times from their files, and an object store gives each copy a new time. TIMESTAMP AS OF would read other versions there. Set delta.enableInCommitTimestamps on the table if all its writers support that, or `allowCopyTimes: true` in the policy.";
     } catch (error) {
       if (error instanceof StorageError) throw error;
       // The parser's own message would quote the log, which holds values of rows.

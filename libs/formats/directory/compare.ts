@@ -66,6 +66,6 @@ async function compareMirrored(
 }
 
 export const compareDirectoryTable: CompareFormat = async (sides, source) => ({
-  differences: strayProperties("", await describeDependence(sides.storage, source)),
+  differences: strayProperties("", await describeDependence(sides, source)),
   compareDirectory: (directory) => compareMirrored(sides, directory, source),
 });

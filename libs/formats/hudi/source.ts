@@ -39,7 +39,7 @@ export const hudiSource: LoggedSource = {
     };
   },
 
-  async describeDependence(storage, location) {
+  async describeDependence({ storage }, location) {
     const uri = joinUri(location, HUDI_DIRECTORY, "hoodie.properties");
     const length = Math.min((await storage.status(uri))?.length ?? 0, MOST_PROPERTIES_BYTES);
     const text = length > 0 ? (await buffer(storage.read(uri, undefined, { offset: 0, length }))).toString() : "";

@@ -256,7 +256,7 @@ async function sweepAll(context: Context, options: SweepOptions): Promise<void> 
     await mapConcurrently(pieces, STORAGE_CALLS_AT_ONCE, async (piece) => {
       context.commitWatches.note(piece.table);
       if (!piece.failure) piece.reading = await piece.begin(readTransactions);
-      if (piece.part === 0) piece.dependence = await dependenceOf(context.storage, piece.table);
+      if (piece.part === 0) piece.dependence = await dependenceOf(context, piece.table);
     });
     const places = pieces.flatMap(({ reading, places }) => places.map((place) => ({ reading, place })));
     await mapConcurrently(places, STORAGE_CALLS_AT_ONCE, async ({ reading, place }) => {

@@ -88,7 +88,7 @@ async function readTable(context: Context, job: ResyncJob, name: TableName, even
   const chunks = chunksOf(partitionNames, PARTITIONS_PER_PART);
   const constraints = await source.constraints(name);
   const problems = [describeUnjudged(policy, table, partitionNames, context.clock.now()) ?? []].flat();
-  const dependence = await dependenceOf(context.storage, table);
+  const dependence = await dependenceOf(context, table);
 
   let part = 0;
   for (const [chunk, names] of (chunks.length > 0 ? chunks : [[]]).entries()) {

@@ -90,6 +90,7 @@ describe("a valid config", () => {
           preserveAttributes: false,
           keepsPermissions: true,
           allowUnencrypted: false,
+          allowCopyTimes: false,
           brake: { share: 0.5, tables: 10, bytes: 100e9 },
         },
       ],

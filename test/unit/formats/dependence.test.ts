@@ -43,6 +43,27 @@ it("a Delta table with relative paths is whole", async () => {
   });
 });
 
+const TIMED = '{"commitInfo":{"inCommitTimestamp":1}}';
+it.each([
+  { commits: ["{}"], policy: {}, isWhole: false },
+  { commits: [TIMED, '{"commitInfo":{"timestamp":2}}'], policy: {}, isWhole: false },
+  { commits: ["{}", TIMED], policy: {}, isWhole: true },
+  { commits: ["{}"], policy: { allowCopyTimes: true }, isWhole: true },
+])("on an object store, a Delta table is whole only if time travel is right there: %j", async (given) => {
+  const policy = { externalBaseDir: "hdfs://target/replica", ...given.policy };
+  const deployed = await deploy({}, policy, {}, ["hdfs://target"]);
+  const { needs, storage, finish, wait } = deployed;
+  for (const [version, commit] of given.commits.entries())
+    await storage.write(`${LOCATION}/${logFile(version, "json")}`, Buffer.from(commit));
+  await needs.source.createTable(externalTable(nameOf("orders"), { location: LOCATION, ...spark("delta") }));
+  await finish(wait().catch(() => undefined));
+  const { incomplete } = await finish(readStatus(needs, deployed.policy));
+  expect(incomplete).toMatchObject(given.isWhole ? [] : [{ reason: expect.stringContaining("TIMESTAMP AS OF") }]);
+  const { outcome } = await finish(verifyPolicy(needs, deployed.policy, { signal }));
+  expect(outcome).toBe(given.isWhole ? "equal" : "differs");
+  expect(Object.keys(await deployed.replicaOf("orders"))).toHaveLength(given.commits.length);
+});
+
 const logFile = (version: number, ending: string) => `_delta_log/${String(version).padStart(20, "0")}.${ending}`;
 const absolute = { path: "s3a://other/rows" };
 const line = (action: object) => JSON.stringify(action);
