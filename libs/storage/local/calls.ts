@@ -1,7 +1,17 @@
 // What a worker thread does on the disk. The calls block, since a trip through Node's thread pool costs more than most
 // of them do. Only slow syncs go there, so that many files wait for the disk together.
 
-import { closeSync, fstatSync, futimesSync, lstatSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fstatSync,
+  futimesSync,
+  lstatSync,
+  opendirSync,
+  openSync,
+  readSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { getAttributeSync, setAttributeSync } from "@napi-rs/xattr";
 import { VERSION_ATTRIBUTE } from "../requests.ts";
@@ -9,7 +19,7 @@ import type { Range, Status, WriteOptions } from "../storage.ts";
 import { ACL_ATTRIBUTES } from "./acl.ts";
 import { syncDirectory, withParents } from "./directories.ts";
 import { isAbsent } from "./faults.ts";
-import { FOR_READING, fileIdOf, flagsFor, inSeconds, modifiedAtOf, sync } from "./files.ts";
+import { ASCII, FOR_READING, fileIdOf, flagsFor, inSeconds, modifiedAtOf, sync } from "./files.ts";
 import { copyTogether } from "./small-copies.ts";
 
 /** A list, since that crosses between threads sooner than an object. `access` is "uid gid mode", or "" if it has an ACL. */
@@ -20,6 +30,8 @@ export type Found = [
   fileId: string,
   access: string,
 ];
+
+const SMALL_DIRECTORY = 200;
 
 type Writing = Pick<WriteOptions, "modifiedAt" | "version" | "isExclusive">;
 
@@ -42,6 +54,19 @@ function lookUp(path: string): Found | undefined {
     if (isAbsent(error)) return undefined;
     throw error;
   }
+}
+
+/** Undefined unless it has few names, all in ASCII, and none of them goes meanwhile. */
+function listSmall(path: string): [name: string, found: Found][] | undefined {
+  const [directory, names] = [opendirSync(path, { encoding: "latin1" }), [] as string[]];
+  try {
+    for (let next = directory.readSync(); next !== null; next = directory.readSync())
+      if (names.push(next.name) > SMALL_DIRECTORY || !ASCII.test(next.name)) return undefined;
+  } finally {
+    directory.closeSync();
+  }
+  const entries = names.map((name): [string, Found | undefined] => [name, lookUp(`${path}/${name}`)]);
+  return entries.every((entry): entry is [string, Found] => entry[1] !== undefined) ? entries : undefined;
 }
 
 /** Not every file system has extended attributes. */
@@ -86,7 +111,7 @@ async function writeWhole(path: string, bytes: Uint8Array, options: Writing): Pr
 export const CALLS = {
   keepVersion,
   lookUp: (directory: string, names: string[]): (Found | undefined)[] => names.map((name) => lookUp(directory + name)),
-
+  listSmall,
   readWhole,
   writeWhole,
   copyTogether,

@@ -36,3 +36,6 @@ export function sync(file: number): Promise<void> | undefined {
   syncs.untilNextTry = syncs.slow >= SLOW_SYNCS_IN_A_ROW ? SYNCS_UNTIL_NEXT_TRY : 0;
   return undefined;
 }
+
+/** A name that reads the same as bytes and as text. */
+export const ASCII = /^[ -~]*$/;

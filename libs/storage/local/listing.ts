@@ -8,13 +8,13 @@ import type { Attributes, Entry, Status } from "../storage.ts";
 import { attributesFrom } from "./attributes.ts";
 import type { Found } from "./calls.ts";
 import { localFault, onDisk } from "./faults.ts";
+import { ASCII } from "./files.ts";
 import { inThread } from "./threads.ts";
 
 const PAGE_NAMES = 1_000;
 const ATTRIBUTES_KEPT_MS = 1_000;
 /** So that several threads look up names while the next ones are read. */
 const PAGES_AHEAD = 3;
-const ASCII = /^[ -~]*$/;
 
 function statusOf(path: string, [kind, length, modifiedAt, fileId]: Found, attributes: Attributes | undefined): Status {
   if (kind === "other") {
@@ -60,14 +60,14 @@ function decodeName(directory: string, name: string): string {
 }
 
 /** Those that are still there. */
-async function entriesNamed(directory: string, names: string[]): Promise<Entry[]> {
+async function entriesOf(directory: string, all: [name: string, found: Found | undefined][]): Promise<Entry[]> {
   const byAccess = new Map<string, Attributes | undefined>();
   const entries: Entry[] = [];
-  for (const [index, found] of (await inThread("lookUp", directory, names)).entries()) {
+  for (const [name, found] of all) {
     if (found === undefined) continue;
-    const [name, access] = [names[index] ?? "", found[4]];
+    const access = found[4];
     if (!byAccess.has(access)) byAccess.set(access, await attributesIn(access));
-    entries.push({ name, ...statusOf(directory + name, found, byAccess.get(access)) });
+    entries.push({ name, ...statusOf(`${directory}/${name}`, found, byAccess.get(access)) });
   }
   return entries;
 }
@@ -76,6 +76,10 @@ export async function* listInPages(uri: string): AsyncIterable<Entry[]> {
   const path = pathOf(uri);
   const action = `list ${uri}`;
   const attempt = <Result>(calls: () => Promise<Result>): Promise<Result> => onDisk(action, "use", calls);
+  // Most directories take one trip to a thread. What goes wrong there is met again, and told apart, below.
+  const small = await inThread("listSmall", path).catch(() => undefined);
+  if (small) return yield await attempt(() => entriesOf(path, small));
+
   const identity = await attempt(() => disk.stat(path, { bigint: true }));
   if (!identity.isDirectory()) throw localFault("invalid", action, "it is not a directory");
   const directory = await attempt(() => disk.opendir(path, { encoding: "latin1", bufferSize: PAGE_NAMES }));
@@ -88,7 +92,11 @@ export async function* listInPages(uri: string): AsyncIterable<Entry[]> {
     return names;
   };
   const lookUp = async (names: string[]): Promise<Entry[]> => {
-    const entries = names.length > 0 ? await entriesNamed(`${path}/`, names) : [];
+    const found = await inThread("lookUp", `${path}/`, names);
+    const entries = await entriesOf(
+      path,
+      names.map((name, index) => [name, found[index]]),
+    );
     // If the directory itself was moved meanwhile, every child seems gone, and it would pass for an empty one.
     if (entries.length < names.length && (await disk.stat(path, { bigint: true })).ino !== identity.ino) {
       throw localFault("missing", action, "it was replaced during the listing");

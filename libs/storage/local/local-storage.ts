@@ -59,7 +59,8 @@ export const localStorage: Storage = {
   givenVersion: async (uri) => (await getAttribute(pathOf(uri), VERSION_ATTRIBUTE))?.toString(),
   checksum: noneKept,
   layout: noneKept,
-  attributes,
+  // A status has them unless there is an ACL.
+  attributes: async (uri) => (await status(uri))?.attributes ?? attributes(uri),
   setAttributes,
   setModifiedAt,
   abortUploads: async () => 0,

@@ -18,10 +18,13 @@ let directory: string;
 const at = (path: string): string => `file://${directory}/${path}`;
 const put = (path: string): Promise<void> => storage.write(at(path), Buffer.from("x"));
 
-/** Runs `change` in the next listing, after the names are read and before they are looked up. */
+/** A directory with such a name is listed in pages, as a large one is. */
+const PAGED = "é";
+
+/** Runs `change` in the next listing in pages, after the names are read and before they are looked up. */
 function duringListing(change: () => Promise<void>): void {
   vi.mocked(disk.opendir).mockImplementationOnce((async (path: string) => {
-    const names = await disk.readdir(path, { withFileTypes: true });
+    const names = await disk.readdir(path, { withFileTypes: true, encoding: "latin1" });
     await change();
     const readSync = () => names.shift() ?? null;
     return { read: async () => readSync(), readSync, close: async () => {} };
@@ -44,13 +47,13 @@ describe("the local disk", () => {
   }, 120_000);
 
   it("leaves out a file that vanishes during a listing", async () => {
-    await Promise.all([put("table/a"), put("table/b")]);
-    duringListing(() => storage.remove(at("table/a")));
+    await Promise.all([put(`table/${PAGED}`), put("table/b")]);
+    duringListing(() => storage.remove(at(`table/${PAGED}`)));
     expect(await storage.list(at("table"))).toMatchObject([{ name: "b" }]);
   });
 
   it("does not take a directory that is moved or replaced during a listing for an empty one", async () => {
-    await put("table/a");
+    await put(`table/${PAGED}`);
     duringListing(() => storage.rename(at("table"), at("moved")));
     await expectFault(storage.list(at("table")), "missing");
     duringListing(() => storage.rename(at("moved"), at("table")).then(() => put("moved/b")));
