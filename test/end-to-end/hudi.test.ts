@@ -1,58 +1,25 @@
 import { expect, onTestFinished, test } from "vitest";
 import { hudiBarrier } from "../../libs/model/commit-logs/hudi-cleans.ts";
 import { hudiTimeline } from "../../libs/model/commit-logs/hudi-timeline.ts";
-import { launch } from "../../libs/sandbox/launch.ts";
-import { startSparkWithHudi } from "../../libs/sandbox/servers/spark.ts";
-import { runSql } from "../../libs/sandbox/sql.ts";
-import { findJava } from "../../libs/sandbox/tools/programs.ts";
 import { listLog } from "../../libs/storage/commit-logs.ts";
 import { parseUri } from "../../libs/support/uri.ts";
 import { externalTable, partition } from "../support/catalog.ts";
 import { dirtied } from "../support/deployment.ts";
 import { deploy, hive } from "../support/end-to-end.ts";
+import { createHudiTable, startHudi } from "../support/hudi.ts";
 import { eventually } from "../support/warehouses.ts";
-
-/** So that a few commits bring a compaction, a clean and an archiving. */
-const PROPERTIES = {
-  type: "mor",
-  primaryKey: "id",
-  preCombineField: "amount",
-  "hoodie.datasource.write.hive_style_partitioning": false,
-  "hoodie.metadata.index.column.stats.enable": false,
-  "hoodie.compact.inline": true,
-  "hoodie.compact.inline.max.delta.commits": 2,
-  "hoodie.clean.commits.retained": 2,
-  "hoodie.keep.min.commits": 3,
-  "hoodie.keep.max.commits": 4,
-  "hoodie.metadata.compact.max.delta.commits": 3,
-};
-
-async function startSpark() {
-  const quiet = () => {};
-  const { result, stop } = await launch({}, async (context) => ({
-    directory: context.directory.path,
-    port: await startSparkWithHudi(context, await findJava(quiet), quiet),
-  }));
-  onTestFinished(stop);
-  const sparkPorts = { source: result.port, target: result.port };
-  return (...sql: string[]) => runSql({ ...hive.info, ...result, sparkPorts }, "source", sql, { spark: true });
-}
 
 test("a partitioned Hudi table follows a live writer, and a reader of the replica sees only whole commits", {
   timeout: 900_000,
 }, async () => {
-  const [{ skep, database, name }, spark] = await Promise.all([deploy({ sweepEvery: "1h" }), startSpark()]);
+  const [{ skep, database, name }, { spark, read, stop }] = await Promise.all([
+    deploy({ sweepEvery: "1h" }),
+    startHudi(hive.info),
+  ]);
+  onTestFinished(stop);
   const home = `${hive.info.roots.source}/lake/${database}`;
   const [source, copy] = [`${home}/orders`, `${skep.baseDirectory}${parseUri(home).path}/orders`];
-  const read = async (location: string) => {
-    const view = `create temporary view seen using hudi options (path '${location}')`;
-    return (await spark(view, "select concat(id, day, amount) from seen")).sort().join();
-  };
-  const properties = Object.entries(PROPERTIES).map(([key, value]) => `'${key}' = '${value}'`);
-  await spark(
-    `create table orders (id int, amount int, day string) using hudi partitioned by (day) location '${source}' tblproperties (${properties})`,
-    "insert into orders values (1, 0, 'mon'), (2, 0, 'tue')",
-  );
+  await spark(createHudiTable("orders", source), "insert into orders values (1, 0, 'mon'), (2, 0, 'tue')");
   // As Hudi's own tool registers it: twice, on one directory.
   const register = async (table: string) => {
     const parameters = { "spark.sql.sources.provider": "hudi" };
