@@ -11,7 +11,6 @@ import { SERVICES } from "../../services/cli/services.ts";
 import { releasedProgram } from "./release.ts";
 
 const BUILT = fileURLToPath(new URL("../../dist/services/cli/main.js", import.meta.url));
-const COMMAND_LIMIT_MS = 200_000;
 
 /** Settings that leave Kafka and Redis out of a config. The store then lies in the deployment's directory. */
 export const EMBEDDED = { kafka: undefined, redis: undefined };
@@ -78,6 +77,7 @@ export class Deployment {
   readonly staging: string;
   readonly baseDirectory: string;
   readonly processes = new Set<Running>();
+  commandLimitMs = 200_000;
   /** Whether commands run the first release. SKEP_TEST_RELEASE shows which tests that one fails. */
   isReleased = Boolean(process.env.SKEP_TEST_RELEASE);
 
@@ -99,7 +99,7 @@ export class Deployment {
 
   start(...options: string[]): Running {
     if (this.isReleased) this.leaveOutNameNodes();
-    const timeout = options[0] === "run" ? undefined : COMMAND_LIMIT_MS;
+    const timeout = options[0] === "run" ? undefined : this.commandLimitMs;
     const env = { SKEP_CONFIG: this.configFile, AWS_EC2_METADATA_DISABLED: "true" };
     const running = launch(process.execPath, [this.isReleased ? releasedProgram() : BUILT, ...options], {
       env,
