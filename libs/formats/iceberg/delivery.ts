@@ -75,21 +75,8 @@ export class Delivery implements Destination {
     const compared = await mapConcurrently(directories, STORAGE_CALLS_AT_ONCE, (own) => this.compare(own));
     const lacking = compared.filter((one) => one.files.length > 0);
     for (const [root, own] of byRoot(work, work.policy.externalBaseDir, lacking, ({ to }) => to))
-      for (const [scratchRoot, wanted] of await byScratchRoot(work, root, own, ({ to }) => to)) {
-        const groups = wanted.map((one) => copiesOf(one.from, one.files));
-        const { copies, signal, urgency } = work;
-        const owner = { root: scratchRoot, name: keyOf(this.order.name) };
-        const fetched = await Fetched.fetch(copies, { ...owner, groups, urgency, signal });
-        await this.changing(root, wanted, async (remover) => {
-          const publications = wanted.map(({ to, isNew, replaced }, index) => ({
-            to,
-            files: fetched.groups[index] ?? [],
-            held: isNew ? undefined : EVERY_NAME,
-            beforeReplacing: remover.replacing(to, replaced),
-          }));
-          await publish(work, fetched, publications);
-        }).finally(() => fetched.release());
-      }
+      for (const [scratchRoot, wanted] of await byScratchRoot(work, root, own, ({ to }) => to))
+        await this.bring(root, scratchRoot, wanted);
   }
 
   async put({ uri, place, bytes, isSame }: RewrittenFile): Promise<number> {
@@ -184,6 +171,35 @@ export class Delivery implements Destination {
       if (copy) wanted.replaced.push(copy);
     });
     return wanted;
+  }
+
+  private async bring(root: string, scratchRoot: string, wanted: Wanted[]): Promise<void> {
+    const { work } = this;
+    const { copies, signal, storage, urgency } = work;
+    let fetched: Fetched | undefined;
+    const fetch = (): Promise<Fetched> =>
+      Fetched.fetch(copies, {
+        ...{ root: scratchRoot, name: keyOf(this.order.name), urgency, signal },
+        groups: wanted.map((one) => copiesOf(one.from, one.files)),
+        // No reader looks at a file until the table's metadata names it.
+        unseenPlaces: wanted.map(({ to, replaced }) => (replaced.length === 0 ? to : undefined)),
+      });
+    try {
+      // On an object store the copiers may write to the final paths, so those must be claimed first.
+      if (storage.traitsOf(scratchRoot).renamesAtOnce) fetched = await fetch();
+      await this.changing(root, wanted, async (remover) => {
+        fetched ??= await fetch();
+        const publications = wanted.map(({ to, isNew, replaced }, index) => ({
+          to,
+          files: fetched?.groups[index] ?? [],
+          held: isNew ? undefined : EVERY_NAME,
+          beforeReplacing: remover.replacing(to, replaced),
+        }));
+        await publish(work, fetched, publications);
+      });
+    } finally {
+      fetched?.release();
+    }
   }
 
   private changing(

@@ -1,5 +1,8 @@
+import { buffer, text } from "node:stream/consumers";
 import { expect, it } from "vitest";
 import { findDamage } from "../../../../libs/formats/iceberg/damage.ts";
+import { AvroFile } from "../../../../libs/formats/iceberg/files/avro-file.ts";
+import { ManifestEntry, manifestIn } from "../../../../libs/formats/iceberg/files/manifests.ts";
 import { StorageError } from "../../../../libs/support/errors/storage-error.ts";
 import { verifyPolicy } from "../../../../libs/verify/verify.ts";
 import { externalTable } from "../../../support/catalog.ts";
@@ -114,4 +117,41 @@ it("a Hive table that is converted in place keeps its files, and one that shares
   const pointer = (await needs.target.table(ORDERS))?.parameters?.get("metadata_location") ?? "";
   expect(await finish(findDamage(needs, pointer))).toBeUndefined();
   expect((await finish(verifyPolicy(needs, needs.config.policies[0], { signal }))).outcome).toBe("equal");
+});
+
+it("many data files go straight to their paths in an object store, before the table names them", async () => {
+  const { needs, storage, views, finish, wait } = await deploy({}, {}, {}, ["hdfs://target"]);
+  const copies = Array.from({ length: 130 }, (_, index) => `${SAMPLE_LOCATION}/data/copy-${index}.parquet`);
+  for (const [path, bytes] of SAMPLE_FILES) await storage.write(`${SAMPLE_LOCATION}/${path}`, bytes);
+  const version = VERSIONS[1];
+  const [snapshot] = JSON.parse(await text(storage.read(version.parameters.get("metadata_location")))).snapshots;
+  const change = async (uri: string, work) => {
+    const bytes = await new AvroFile(await buffer(storage.read(uri))).rewrite(work);
+    await storage.write(uri, bytes);
+    return bytes.length;
+  };
+  await change(snapshot["manifest-list"], async ([manifest]) => {
+    const length = await change(manifestIn(manifest).path, async (entries) => {
+      const [entry] = entries;
+      const bytes = await buffer(storage.read(new ManifestEntry(entry).path));
+      for (const [index, uri] of copies.entries()) {
+        await storage.write(uri, bytes);
+        await new ManifestEntry(entry).moveTo(uri, bytes.length, async (path) => path);
+        const encoded = entry.toBuffer();
+        entries[index] = { toBuffer: () => encoded };
+      }
+    });
+    manifest.set("manifest_length", length);
+  });
+  const moved: string[] = [];
+  views.applier.rename = (from, to, known) => {
+    moved.push(to);
+    return storage.rename(from, to, known);
+  };
+  await needs.source.createTable(version);
+  await finish(wait());
+  const pointer = (await needs.target.table(ORDERS))?.parameters?.get("metadata_location") ?? "";
+  expect(await storage.list(pointer.replace(/metadata\/[^/]*$/, "data"))).toHaveLength(copies.length);
+  expect(await finish(findDamage(needs, pointer))).toBeUndefined();
+  expect(moved.filter((uri) => uri.includes("/data/"))).toEqual([]);
 });
