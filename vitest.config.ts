@@ -33,13 +33,22 @@ const ALSO_EMBEDDED = [
 /** They wait out the time limits of real sockets, on timers of undici's that no test can advance. */
 const TIMEOUTS = ["webhdfs-name-nodes", "webhdfs-storage"].map((name) => `test/unit/storage/${name}.test.ts`);
 
-const REAL = { globalSetup: ["test/support/global-setup.ts"], testTimeout: 300_000, hookTimeout: 300_000 };
+/** They use no metastore, so they can run beside those that need one to themselves. */
+const WITHOUT_HIVE = ["bus", "embedded", "state", "storage"].map((name) => `test/contract/${name}*.test.ts`);
+
+const REAL = {
+  globalSetup: ["test/support/global-setup.ts"],
+  setupFiles: ["test/support/shared-worker.ts"],
+  isolate: false,
+  testTimeout: 300_000,
+  hookTimeout: 300_000,
+};
 const EMBEDDED = { env: { SKEP_TEST_STORE: "embedded" } };
 // Every file shares one sandbox. Most run side by side. Then come those that need it to themselves, and beside them
-// the tests that need no server.
+// the tests that need no metastore.
 const FIRST = { maxWorkers: 3, sequence: { groupOrder: 1 } };
 const THEN = { maxWorkers: 2, sequence: { groupOrder: 2 } };
-const IN_TURN = { ...THEN, setupFiles: ["test/support/take-turn.ts"] };
+const IN_TURN = { ...THEN, setupFiles: [...REAL.setupFiles, "test/support/take-turn.ts"] };
 const UNIT = { ...THEN, testTimeout: 20_000 };
 
 export default defineConfig({
@@ -61,8 +70,9 @@ export default defineConfig({
         ...FIRST,
         name: "real",
         include: ["test/contract/**/*.test.ts", "test/end-to-end/**/*.test.ts"],
-        exclude: ALONE,
+        exclude: [...ALONE, ...WITHOUT_HIVE],
       },
+      { ...REAL, ...THEN, name: "real-without-hive", include: WITHOUT_HIVE },
       { ...REAL, ...FIRST, ...EMBEDDED, name: "real-embedded", include: ALSO_EMBEDDED, exclude: ALONE },
       { ...REAL, ...IN_TURN, name: "real-alone", include: ALONE },
       {

@@ -1,5 +1,7 @@
 export function count(number: number | bigint, noun: string): string {
-  return `${number.toLocaleString("en-US")} ${noun}${Number(number) === 1 ? "" : "s"}`;
+  // The first call for a locale loads its tables, which takes a twentieth of a short command's time.
+  const digits = /^\d{1,3}$/.test(String(number)) ? number : number.toLocaleString("en-US");
+  return `${digits} ${noun}${Number(number) === 1 ? "" : "s"}`;
 }
 
 /** So that 999,999 bytes are 1.0 MB, not 1000.0 kB. */

@@ -100,7 +100,8 @@ export class Deployment {
   start(...options: string[]): Running {
     if (this.isReleased) this.leaveOutNameNodes();
     const timeout = options[0] === "run" ? undefined : this.commandLimitMs;
-    const env = { SKEP_CONFIG: this.configFile, AWS_EC2_METADATA_DISABLED: "true" };
+    // No server here has this machine's certificates, and reading them slows each start.
+    const env = { SKEP_CONFIG: this.configFile, AWS_EC2_METADATA_DISABLED: "true", NODE_EXTRA_CA_CERTS: undefined };
     const running = launch(process.execPath, [this.isReleased ? releasedProgram() : BUILT, ...options], {
       env,
       timeout,

@@ -1,10 +1,10 @@
-import { afterAll, expect, onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { Deployment } from "./deployment.ts";
 import { sandbox } from "./sandbox.ts";
 import { Warehouses } from "./warehouses.ts";
 
+/** The test files of one worker share it, and it ends with that worker. */
 export const hive = new Warehouses(sandbox);
-afterAll(() => hive.close());
 
 /** A deployment that ends with the test, and an empty source database within its policy. */
 export async function deploy(policy: object = {}, settings: object = {}) {

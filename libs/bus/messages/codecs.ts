@@ -78,7 +78,7 @@ function readHeader(bytes: Buffer): { value?: { schema: string; version: number 
   }
 }
 
-/** A schema's type in each format. */
+/** A schema's type in each format. It is compiled on first use, since most commands need none. */
 type TypeIn = (format: number) => avro.Type;
 
 function typeIn(name: string, registry: (format: number) => Record<string, avro.Type> = () => ({})): TypeIn {
@@ -97,11 +97,15 @@ function upgraded<Wire>(typeOf: TypeIn, format: number, wire: Wire): Wire {
 
 /** Each record starts with its schema's name and version. */
 function codec<Value, Wire>(typeOf: TypeIn, to: (value: Value) => Wire, from: (wire: Wire) => Value): Codec<Value> {
-  const type = typeOf(FORMAT_VERSION);
-  const header = headerType.toBuffer({ schema: type.name, version: FORMAT_VERSION });
+  let header: Buffer | undefined;
   return {
-    encode: (value) => Buffer.concat([header, type.toBuffer(to(value))]),
+    encode(value) {
+      const type = typeOf(FORMAT_VERSION);
+      header ??= headerType.toBuffer({ schema: type.name, version: FORMAT_VERSION });
+      return Buffer.concat([header, type.toBuffer(to(value))]);
+    },
     decode(bytes) {
+      const type = typeOf(FORMAT_VERSION);
       const { value: found, offset } = readHeader(bytes);
       if (found === undefined || found.schema !== type.name || found.version < 1) {
         throw new SkepError(
@@ -117,7 +121,7 @@ function codec<Value, Wire>(typeOf: TypeIn, to: (value: Value) => Wire, from: (w
 
 const same = <Value>(value: Value): Value => value;
 const changeTypeIn = typeIn("change");
-const changeType = changeTypeIn(FORMAT_VERSION);
+const changeType = (): avro.Type => changeTypeIn(FORMAT_VERSION);
 
 export const eventCodec: Codec<EventRecord> = codec(
   typeIn("event"),
@@ -142,7 +146,7 @@ export const copyResultCodec: Codec<CopyResult> = codec<CopyResult, CopyResult &
 /** It stops counting once it is past `limit`. */
 export function encodedSizeOf(changes: Change[], limit: number): number {
   let bytes = 0;
-  for (const change of changes) if (bytes <= limit) bytes += changeType.toBuffer(toWire(change)).length;
+  for (const change of changes) if (bytes <= limit) bytes += changeType().toBuffer(toWire(change)).length;
   return bytes;
 }
 
@@ -162,7 +166,11 @@ const DECOMPRESS: avro.CodecOptions = {
 
 /** An Avro container file. */
 export async function encodeChanges(changes: Change[]): Promise<Buffer> {
-  const encoder = new avro.streams.BlockEncoder(changeType, { codec: "deflate", codecs: COMPRESS, writeHeader: true });
+  const encoder = new avro.streams.BlockEncoder(changeType(), {
+    codec: "deflate",
+    codecs: COMPRESS,
+    writeHeader: true,
+  });
   const chunks = encoder.toArray();
   for (const change of changes) encoder.write(toWire(change));
   encoder.end();
