@@ -17,6 +17,7 @@ import { History } from "./history.ts";
 import { BootstrapNeeded, PolicyStopped } from "./interruptions.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { Resyncs } from "./resyncs/resyncs.ts";
+import { SharedLog } from "./shared-log.ts";
 import { askedBootstrap, awaitOperator, findStop, stopPolicy } from "./stops.ts";
 import { Stream } from "./stream/stream.ts";
 import { WriteSets } from "./stream/write-sets.ts";
@@ -24,7 +25,7 @@ import { WriteSets } from "./stream/write-sets.ts";
 const DRAIN_MS = 10_000;
 const CHECK_EVERY_MS = 2_000;
 
-type Parts = Pick<CyclesParts, "log" | "timetable"> & { staging: Staging };
+type Parts = Pick<CyclesParts, "log" | "timetable"> & { staging: Staging; sharedLog: SharedLog };
 
 /** On a schedule it lasts for one cycle. The next goes on from the state, as after a restart. */
 async function runGeneration(
@@ -33,14 +34,16 @@ async function runGeneration(
   saved: DumpCursor,
   stop: AbortSignal,
 ): Promise<void> {
-  const { log, staging, timetable } = parts;
-  const { clock, lease, policy, source, stored } = leaseHolder;
+  const { log, sharedLog, staging, timetable } = parts;
+  const { clock, lease, policy, stored } = leaseHolder;
   const cursor = { ...saved, term: saved.term + 1 };
   await lease.commit([stored.dumpCursor.set(cursor), stored.waiting.clear()]);
   const ending = cancellation(stop);
   const drain = drainAfter(clock, ending.signal, DRAIN_MS, lease.lost);
   const outbox = new Outbox({ ...leaseHolder, policy: policy.name, staging, signal: drain.signal }, cursor);
-  const history = new History(source, cursor.eventId, { reshape: (event) => reshapeEvent(leaseHolder, event) });
+  const history = new History(sharedLog.readerIn(`${cursor.source} ${cursor.epoch}`), cursor.eventId, {
+    reshape: (event) => reshapeEvent(leaseHolder, event),
+  });
   const context: Context = {
     ...leaseHolder,
     outbox,
@@ -90,10 +93,15 @@ async function runGeneration(
   }
 }
 
-async function runPolicy(leaseHolder: LeaseHolder, signal: AbortSignal): Promise<void> {
+async function runPolicy(leaseHolder: LeaseHolder, sharedLog: SharedLog, signal: AbortSignal): Promise<void> {
   const { config, log, policy, storage, stored } = leaseHolder;
   const staging = new Staging(storage, config.staging, policy.name);
-  const parts = { staging, log: await CycleLog.load(leaseHolder), timetable: await Timetable.load(leaseHolder) };
+  const parts = {
+    staging,
+    sharedLog,
+    log: await CycleLog.load(leaseHolder),
+    timetable: await Timetable.load(leaseHolder),
+  };
   let bootstrapReason: string | undefined;
   while (!signal.aborted) {
     const stop = await findStop(leaseHolder, staging);
@@ -124,6 +132,7 @@ async function runPolicy(leaseHolder: LeaseHolder, signal: AbortSignal): Promise
 
 /** Reads the source for each policy: the files of its events, resyncs of its dirty tables, and sweeps. */
 export async function runDumpWriter(needs: Needs, stop: AbortSignal, policies = needs.config.policies): Promise<void> {
+  const sharedLog = new SharedLog(needs.source);
   await Promise.all(
     policies.map((policy) => {
       const own = {
@@ -135,7 +144,7 @@ export async function runDumpWriter(needs: Needs, stop: AbortSignal, policies = 
       return runUnlessHeld(own, policy, leases.dumpWriter(policy.name), stop, async (lease, turn) => {
         const running = cancellation(turn, lease.lost);
         const leaseHolder = { ...own, policy, lease, stored };
-        await runPolicy(leaseHolder, running.signal).finally(() => running.abort());
+        await runPolicy(leaseHolder, sharedLog, running.signal).finally(() => running.abort());
       });
     }),
   );

@@ -1,14 +1,12 @@
 import type { EventBody, SourceEvent } from "../../libs/catalog/event.ts";
-import { decodeNotification } from "../../libs/catalog/hive/events/decode.ts";
-import type { MetastoreReader } from "../../libs/catalog/metastore.ts";
 import { effectsOf } from "../../libs/formats/event-effects.ts";
 import { formatOf } from "../../libs/formats/formats.ts";
 import { type Addition, additionIn, largeDirectoryIn } from "../../libs/formats/source.ts";
 import { greatest } from "../../libs/model/ids.ts";
 import { databaseName, keyOf, type Name, nameOf } from "../../libs/model/names.ts";
 import { isPartitionRename, partitionNameIn } from "../../libs/model/partition-name.ts";
+import type { EventReader } from "./shared-log.ts";
 
-const PAGE_EVENTS = 500;
 /** In events, or in the partitions that they name. At about 150 bytes each. */
 const MOST_READ_AHEAD = 250_000;
 const SMALLEST_PRUNE = 1_000;
@@ -23,7 +21,7 @@ const entryKey = (kind: string, name: Name, partition = ""): string => `${kind} 
  * counts only if the name still meant the same object when it ended. To tell, this reads ahead of the stream.
  */
 export class History {
-  private readonly source: MetastoreReader;
+  private readonly source: EventReader;
   private readonly lastEventIds = new Map<string, bigint>();
   private readonly additions = new Map<string, (Addition & { id: bigint })[]>();
   /** What has been read ahead of the stream. */
@@ -42,7 +40,7 @@ export class History {
   lastCommit = 0n;
 
   constructor(
-    source: MetastoreReader,
+    source: EventReader,
     position: bigint,
     private readonly options: { mostAhead?: number; reshape?(event: SourceEvent): SourceEvent } = {},
   ) {
@@ -114,13 +112,9 @@ export class History {
           this.logEnd = greatest(this.logEnd, current);
           return;
         }
-        const page = await this.source.notifications(this.position, PAGE_EVENTS);
+        const page = await this.source.eventsAfter(this.position);
         const entries = this.lastEventIds.size;
-        this.record(
-          page.length > 0
-            ? page.map(decodeNotification).map(reshape)
-            : [{ id: current, time: 0, body: { kind: "Expired" } }],
-        );
+        this.record(page.length > 0 ? page.map(reshape) : [{ id: current, time: 0, body: { kind: "Expired" } }]);
         this.pages.push({ through: this.position, weight: Math.max(page.length, this.lastEventIds.size - entries) });
       }
     };

@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
 import type { EventBody } from "../../../libs/catalog/event.ts";
-import type { MetastoreReader } from "../../../libs/catalog/metastore.ts";
 import { PartitionCache } from "../../../libs/formats/partition-cache.ts";
 import { History } from "../../../services/dump-writer/history.ts";
 import { parametersOf, partitionedTable, samplePartition } from "../model/samples.ts";
@@ -89,7 +88,7 @@ it.each<[EventBody, string[]]>([
   [altered(["2"]), ["day=2"]],
   [{ kind: "DropTable", table }, ["day=1", "day=2"]],
 ])("learns from a reading only what a later $kind has not touched", (body, listed) => {
-  const [cache, history] = [new PartitionCache(), new History({} as MetastoreReader, 5n)];
+  const [cache, history] = [new PartitionCache(), new History({} as never, 5n)];
   history.record([{ id: 6n, time: 0, body }]);
   cache.learn(history, 5n, table, partitionsOf(["1", "2"]));
   expect(listedFor(cache, altered(["1", "2"]))).toEqual(listed);

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { withLease } from "../../../libs/leases/lease.ts";
 import { History } from "../../../services/dump-writer/history.ts";
+import { SharedLog } from "../../../services/dump-writer/shared-log.ts";
 import { externalTable } from "../../support/catalog.ts";
 import { sampleLeaseHolder } from "../lease-holder.ts";
 import { deploy, nameOf } from "./deployment.ts";
@@ -25,7 +26,7 @@ it("reads only so far ahead in a backlog, and meanwhile trusts no listing", asyn
   const start = await needs.source.currentEventId();
 
   for (let count = 0; count < 1_200; count++) await writer.fireInsert(nameOf("quiet"), null, [], false);
-  const history = new History(needs.source, start, { mostAhead: 1_000 });
+  const history = new History(new SharedLog(needs.source).readerIn(""), start, { mostAhead: 1_000 });
   await history.catchUp();
   expect([history.position - start, history.replacedAfter(start, nameOf("quiet"))]).toEqual([1_000n, true]);
   history.streamPassed(start + 500n);
