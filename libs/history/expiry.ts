@@ -15,7 +15,7 @@ import { MovedRoots } from "./moved-roots.ts";
 import type { Batch, HistoryReader, View } from "./reader.ts";
 
 export const MOST_SEGMENTS = 600;
-export const MOST_UNFILED_BYTES = 16 * 1024 * 1024;
+export const MOST_UNFILED_BYTES = 8 * 1024 * 1024;
 const LONGEST_UNFILED_MS = 3_600_000;
 /** A batch expires as a whole, so files are kept for at most this share longer than the window. */
 const BATCHES_PER_WINDOW = 10;

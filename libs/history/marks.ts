@@ -1,13 +1,15 @@
 // What the applier remembers of the history, so that a sweep records only what is new, and can tell a stranger's file.
 
 import { createHash } from "node:crypto";
+import { deserialize, serialize } from "node:v8";
 import type { Clock } from "../support/clock/clock.ts";
 import type { Fact, RecordedFile } from "./entries.ts";
 import { filesIn, keyOfFact } from "./facts.ts";
 
-/** At about 200 bytes each, and 4 for each file. */
-const MOST_FACTS = 500_000;
-const IN_USE_FOR_MS = 60_000;
+/** At about 70 for each directory, and 4 for each file. Beyond it, marks are read from the history again. */
+const MOST_PACKED_BYTES = 64 * 1024 * 1024;
+const BYTES_PER_NAME = 400;
+const IN_USE_FOR_MS = 10_000;
 /** A larger listing is remembered by its digest alone. */
 const MOST_PACKS = 400;
 const MOST_FILES = 20_000;
@@ -71,40 +73,71 @@ export class Marks extends Map<string, Mark> {
   }
 }
 
+/** The marks of a name that is not in use, in a quarter of the memory and outside the heap. */
+interface Packed extends Pick<Marks, "exists" | "isLevel"> {
+  bytes: Buffer;
+}
+
+type Row = [key: string, digest: Mark["digest"], files: Mark["files"], lacksChecksums: Mark["lacksChecksums"]];
+
+function pack(marks: Marks): Packed {
+  const rows = [...marks].map(([key, { digest, files, lacksChecksums }]): Row => [key, digest, files, lacksChecksums]);
+  return { exists: marks.exists, isLevel: marks.isLevel, bytes: serialize(rows) };
+}
+
+function unpack({ exists, isLevel, bytes }: Packed): Marks {
+  const marks = Object.assign(new Marks(exists), { isLevel });
+  for (const [key, digest, files, lacksChecksums] of deserialize(bytes) as Row[])
+    marks.set(key, { digest, files, lacksChecksums });
+  return marks;
+}
+
+/** What `get` gives is to be changed at once or not at all, since it is packed after a while. */
 export class MarkCache {
-  /** The least recently used first. */
-  private readonly names = new Map<string, Marks>();
+  /** In both, the least recently used is first. */
+  private readonly inUse = new Map<string, Marks>();
+  private readonly packed = new Map<string, Packed>();
+  private packedBytes = 0;
 
   constructor(private readonly clock: Clock) {}
 
   get(key: string): Marks | undefined {
-    const marks = this.names.get(key);
+    const packed = this.packed.get(key);
+    const marks = packed ? unpack(packed) : this.inUse.get(key);
     if (marks) this.set(key, marks);
     return marks;
   }
 
   set(key: string, marks: Marks): void {
     marks.usedAt = this.clock.elapsed();
-    this.names.delete(key);
-    this.names.set(key, marks);
+    this.forget(key);
+    this.inUse.set(key, marks);
+    this.trim();
   }
 
   forget(key: string): void {
-    this.names.delete(key);
+    const packed = this.packed.get(key);
+    if (packed) this.packedBytes -= packed.bytes.length + BYTES_PER_NAME;
+    this.packed.delete(key);
+    this.inUse.delete(key);
   }
 
   /** Those that are known to be gone. */
   ended(): string[] {
-    return [...this.names].flatMap(([key, { exists, isLevel }]) => (!exists && isLevel ? key : []));
+    return [...this.packed, ...this.inUse].flatMap(([key, { exists, isLevel }]) => (!exists && isLevel ? key : []));
   }
 
   trim(): void {
-    let facts = 0;
-    for (const marks of this.names.values()) facts += 1 + marks.size;
-    for (const [key, marks] of this.names) {
-      if (facts <= MOST_FACTS || this.clock.elapsed() - marks.usedAt < IN_USE_FOR_MS) return;
-      facts -= 1 + marks.size;
-      this.names.delete(key);
+    for (const [key, marks] of this.inUse) {
+      if (this.clock.elapsed() - marks.usedAt < IN_USE_FOR_MS) return;
+      const packed = pack(marks);
+      this.inUse.delete(key);
+      this.packed.set(key, packed);
+      this.packedBytes += packed.bytes.length + BYTES_PER_NAME;
+      for (const oldest of this.packed.keys()) {
+        if (this.packedBytes <= MOST_PACKED_BYTES || oldest === key) break;
+        this.forget(oldest);
+      }
     }
   }
 }

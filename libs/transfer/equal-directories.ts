@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { isPacked } from "../model/packed.ts";
 import type { Pairing } from "../model/pairings.ts";
+import { NumberTable } from "../support/number-table.ts";
 
-/** At about 120 bytes each. Any beyond are compared in every sweep. */
-const MAX_DIRECTORIES = 500_000;
+/** They take 34 MB. Any beyond are compared in every sweep. */
+const MAX_DIRECTORIES = 1_000_000;
 /** Someone may have written to the replica, so each is still compared in one of this many sweeps. */
 const SWEEPS_PER_CHECK = 12;
 
@@ -29,24 +30,35 @@ export function digestOfListing({ from, files }: Pairing): string {
   return digest.finish();
 }
 
+/** 48 bits, which leaves room in a number for a count of sweeps. Never 0. */
+const numberFor = (text: string): number => createHash("sha1").update(text).digest().readUIntBE(0, 6) || 1;
+
 /** What the source had when each directory was last made equal to it, so that a sweep need not ask the target again. */
 export class EqualDirectories {
-  private readonly known = new Map<string, { digest: string; skipsLeft: number }>();
+  /** The digest times SWEEPS_PER_CHECK, plus the sweeps that may still skip it. 0 if it must be compared. */
+  private readonly known = new NumberTable();
   private turn = 0;
 
   /** Counts as one of its sweeps. */
   maySkip(to: string, digest: string): boolean {
-    const known = this.known.get(new Digest().add(to).finish());
-    return known?.digest === digest && known.skipsLeft-- > 0;
+    const key = numberFor(to);
+    const known = this.known.get(key);
+    if (known % SWEEPS_PER_CHECK === 0 || Math.floor(known / SWEEPS_PER_CHECK) !== numberFor(digest)) return false;
+    this.known.set(key, known - 1);
+    return true;
   }
 
   /** Before a directory is compared. What it gives is to be called once that is equal to the source's. */
   forget(to: string): (digest: string) => void {
-    const key = new Digest().add(to).finish();
+    const { known } = this;
+    const key = numberFor(to);
+    const wasKnown = known.get(key) > 0;
+    if (wasKnown) known.set(key, 0);
     // New ones begin at different counts, so that each sweep checks about as many.
-    const skipsLeft = this.known.delete(key) ? SWEEPS_PER_CHECK - 1 : this.turn++ % SWEEPS_PER_CHECK;
+    const skipsLeft = wasKnown ? SWEEPS_PER_CHECK - 1 : this.turn++ % SWEEPS_PER_CHECK;
     return (digest) => {
-      if (this.known.size < MAX_DIRECTORIES) this.known.set(key, { digest, skipsLeft });
+      if (known.size < MAX_DIRECTORIES || known.has(key))
+        known.set(key, numberFor(digest) * SWEEPS_PER_CHECK + skipsLeft);
     };
   }
 }
