@@ -58,7 +58,7 @@ export class ByteReader {
   }
 }
 
-export const fromZigzag = (value: number): number => (value % 2 === 0 ? value / 2 : -(value + 1) / 2);
+const fromZigzag = (value: number): number => (value % 2 === 0 ? value / 2 : -(value + 1) / 2);
 
 export function encodeSigned(value: number): Buffer {
   const bytes: number[] = [];

@@ -1,5 +1,3 @@
-import type { Compression } from "./compression.ts";
-import { encode, type Messages } from "./messages.ts";
 import {
   cutBytes,
   cutIntegers,
@@ -11,7 +9,9 @@ import {
   type IntegerEncoding,
   integersIn,
   type Span,
-} from "./runs.ts";
+} from "../../../orc-runs.ts";
+import type { Compression } from "./compression.ts";
+import { encode, type Messages } from "./messages.ts";
 
 export const Stream = { present: 0, data: 1, length: 2, dictionary: 3, secondary: 5 } as const;
 

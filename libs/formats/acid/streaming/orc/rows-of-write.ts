@@ -2,10 +2,10 @@
 // that is mostly a matter of choosing stripes. After an abort, the aborted rows come first in the next one.
 
 import type { Range } from "../../../../storage/storage.ts";
+import { integersIn, type Span } from "../../../orc-runs.ts";
 import { type Compression, compressionOf } from "./compression.ts";
 import { cutStripe, integerEncodingOf, Stream, type StripeContent } from "./cut-stripe.ts";
 import { decode, encode, type Messages, type Stripe } from "./messages.ts";
-import { integersIn, type Span } from "./runs.ts";
 
 const MAGIC = "ORC";
 const ACID_FIELDS = "operation,originalTransaction,bucket,rowId,currentTransaction,row";

@@ -107,6 +107,7 @@ function readDeltas(input: Cursor, count: number, widthCode: number, stored: Sto
   const first = stored(input.varint());
   const step = fromZigzag(input.varint());
   if (widthCode === 0) return { count, values: () => times(count, (index) => first + step * BigInt(index)) };
+  if (count < 2) throw new Error("a run of steps has only one value");
   const steps = input.packed(count - 2, widthOf(widthCode));
   const values = (): bigint[] => {
     const all = [first, first + step];
