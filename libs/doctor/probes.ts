@@ -34,12 +34,15 @@ export function openProbes(config: Config): Probes & { close(): Promise<void> } 
   const metastores: Metastore[] = [];
   const mounts = new Mounts(config.storage);
   const clients = new Map<string, HdfsProtocol>();
+  const webClients = new Map<string, HdfsProtocol>();
   for (const [fileSystem, entry] of config.storage) {
-    if ("webhdfs" in entry) clients.set(fileSystem, openHdfs(fileSystem, entry));
+    if (!("webhdfs" in entry)) continue;
+    clients.set(fileSystem, openHdfs(fileSystem, entry));
+    if (entry.webhdfs.length > 0) webClients.set(fileSystem, openHdfs(fileSystem, { ...entry, rpc: undefined }));
   }
 
-  function clientOf(uri: string): HdfsProtocol {
-    const client = clients.get(parseUri(uri).fileSystem.toLowerCase());
+  function clientOf(uri: string, among = clients): HdfsProtocol {
+    const client = among.get(parseUri(uri).fileSystem.toLowerCase());
     if (!client) throw new RangeError(`${uri} is on no configured HDFS.`);
     return client;
   }
@@ -67,14 +70,13 @@ export function openProbes(config: Config): Probes & { close(): Promise<void> } 
     reachDataNode: async (fileSystem) => clientOf(fileSystem).reachDataNode(`reach a DataNode of ${fileSystem}`),
 
     async reachWebHdfs(fileSystem) {
-      const entry = config.storage.get(fileSystem);
-      if (!entry || !("webhdfs" in entry)) throw new RangeError(`${fileSystem} is no configured HDFS.`);
-      const client = openHdfs(fileSystem, { ...entry, rpc: undefined });
-      await client.status(`reach ${fileSystem} over WebHDFS`, `${fileSystem}/`).finally(() => client.close());
+      await clientOf(fileSystem, webClients).status(`reach ${fileSystem} over WebHDFS`, `${fileSystem}/`);
     },
 
     async close() {
-      await Promise.allSettled([...metastores, ...clients.values()].map((client) => client.close()));
+      await Promise.allSettled(
+        [...metastores, ...clients.values(), ...webClients.values()].map((client) => client.close()),
+      );
     },
   };
 }
