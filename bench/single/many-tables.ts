@@ -72,5 +72,6 @@ await onSandbox(async (hive, skep, info) => {
     assert.equal((await target.partitionNames({ database: replica, table })).length, PARTITIONS_EACH),
   );
   assert.equal(digestBelow(join(base, from)), digestBelow(from));
-  for (const directory of [base, `${base}-staging`]) rmSync(directory, { recursive: true });
+  for (const directory of [base, `${base}-staging`, ...(values.database ? [] : [from])])
+    rmSync(directory, { recursive: true });
 });
