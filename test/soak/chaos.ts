@@ -1,5 +1,6 @@
 // Kills, freezes and starves the real stack while a source is written, and compares both warehouses after each kind
 // of fault. At the end it restores an earlier moment. It starts a sandbox of its own, since it restarts Kafka and expires the source's log. Linux only.
+// HDFS sets a block's space aside for each killed writer, so give a long run a sandbox on a large disk.
 //   --embedded       runs Skep on the embedded store, whose loss then stands in for the broker's
 //   --sandbox DIR    uses a sandbox that is running, and so does nothing but kill Skep's own processes
 import assert from "node:assert/strict";
@@ -132,6 +133,9 @@ await onSandbox(
 
     try {
       await skep.wait();
+      // As docs/recover/restore.md says, since the target compacts while this runs.
+      for (const database of [skep.prefix, formats.database])
+        await hive.sql("target", `alter database ${database} set dbproperties ('repl.source.for' = 'skep')`);
       for (let kills = 0; kills < KILLS; kills += KILLS_PER_COMPARISON) {
         const count = Math.min(KILLS_PER_COMPARISON, KILLS - kills);
         await underWrites(`SIGKILLs ${kills + 1} to ${kills + count}`, async () => {
