@@ -66,7 +66,7 @@ describe("in the stream", () => {
     const { skep, database, name } = await running();
     const other = `${database}_other`;
     await hive.sql("source", `create database ${other}`);
-    // Hive's reader fails if Hive's cleaner removes a directory while it lists them, and the sandbox's cleaner is quick.
+    // So that it is Skep, and not Hive's cleaner, that removes the overwritten files beside the reader.
     const parameters = { no_auto_compaction: "true" };
     const accounts = await hive.create(insertOnlyTable(name("accounts"), { partitionedBy: ["side"], parameters }));
     const ledger = await hive.create(insertOnlyTable({ database: other, table: "ledger" }, { parameters }));

@@ -1,6 +1,7 @@
 // An overwrite or a truncate leaves the older directories to Hive's cleaner, which would delete them within minutes.
 // So Skep moves them to the history first, by the cleaner's own rule: once no transaction is open that may read them.
 
+import type { WriteIds } from "../../catalog/transactions.ts";
 import { keyOf, nameOf } from "../../model/names.ts";
 import type { Table, TableName } from "../../model/objects.ts";
 import type { ReplicaParts } from "../../replica/parts.ts";
@@ -21,7 +22,9 @@ export function overwrittenIn({ shown, current, originals }: View): string[] {
 interface Waiting {
   name: TableName;
   directories: Set<string>;
-  /** The transactions that were open when it was first looked at. */
+  /** Its write ids before the readers were noted. A reader that begins later sees all that these show. */
+  ids?: WriteIds;
+  /** The transactions that were open just after that, and still are. */
   readers?: bigint[];
 }
 
@@ -39,7 +42,13 @@ export class Overwrites {
     parts: ReplicaParts,
     inLane: (name: TableName, work: (replica: Table) => Promise<void>) => Promise<boolean>,
   ): Promise<void> {
-    const looked = [...this.waiting];
+    for (const one of [...this.waiting.values()].filter(({ ids }) => ids === undefined)) {
+      const isDone = await inLane(one.name, async (replica) => {
+        one.ids = await parts.target.writeIds(nameOf(replica));
+      });
+      if (isDone && !one.ids && this.waiting.get(keyOf(one.name)) === one) this.waiting.delete(keyOf(one.name));
+    }
+    const looked = [...this.waiting].filter(([, { ids }]) => ids !== undefined);
     if (looked.length === 0) return;
     const open = (await parts.target.openTransactions()).filter(({ user }) => !user.startsWith("skep:"));
     for (const [key, one] of looked) {
@@ -54,13 +63,15 @@ export class Overwrites {
   }
 }
 
-async function keepOverwritten(parts: ReplicaParts, { name, directories }: Waiting, replica: Table): Promise<void> {
+async function keepOverwritten(parts: ReplicaParts, waiting: Waiting, replica: Table): Promise<void> {
+  const { name, directories, ids: earlier } = waiting;
   const { storage, target } = parts;
   const location = replica.sd?.location ?? "";
   // What a compaction has made obsolete is its cleaner's.
   if ((await target.compactions(nameOf(replica))).length > 0) return;
   const [ids, transactions] = [await target.writeIds(nameOf(replica)), await target.transactions()];
-  const isSettled = (id: bigint): boolean => hasCommitted(ids, id) && ids.open.every((open) => open > id);
+  const isSettled = (id: bigint): boolean =>
+    [earlier, ids].every((one) => one !== undefined && hasCommitted(one, id) && one.open.every((open) => open > id));
   const uris: string[] = [];
   for (const directory of directories) {
     const entries = pathBelow(location, directory) === undefined ? [] : await listEntriesIfAny(storage, directory);
