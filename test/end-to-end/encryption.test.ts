@@ -88,7 +88,10 @@ test("rows go from zones into zones below the policy's roots, a large file too, 
   await insert(orders, { "": "1,honey\n" });
   await skep.wait();
   await write(`${inner}/rows`, "2,newer\n");
-  await sql("alter table orders rename to sales", "drop table sales");
+  await sql("alter table orders rename to sales");
+  // A drop that overtakes the rename's own commit would cost a resync.
+  await skep.wait();
+  await sql("drop table sales");
   await insert(await hive.create(insertOnlyTable(name("sales"))), { "": "2,wax\n" });
   await skep.wait();
 

@@ -172,9 +172,16 @@ test("after the window the space is free again, and the present can still be res
     ...(await keptBelow(managed, skep.prefix)),
   ];
   const time = new Date().toISOString();
-  await sql("drop table ledger purge", "alter table days drop partition (day = 'mon')");
+  // On a busy machine the first file can expire before the second is removed.
+  const seen = new Set<string>();
+  await Promise.all([
+    sql("drop table ledger purge", "alter table days drop partition (day = 'mon')"),
+    eventually("both kept files", async () => {
+      for (const path of await kept().catch(() => [])) seen.add(path);
+      return seen.size === 2;
+    }),
+  ]);
   await skep.wait();
-  expect(await kept()).toHaveLength(2);
 
   await eventually("the expiry", async () => (await kept().catch(() => [""])).length === 0);
   await expect.poll(async () => (await skep.status()).history.bytes, { timeout: 30_000 }).toBe(0);
