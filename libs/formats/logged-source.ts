@@ -1,6 +1,7 @@
-import type { Policy } from "../config/config.ts";
+import type { Config, Policy } from "../config/config.ts";
 import type { CommitLog } from "../model/commit-logs/commit-log.ts";
 import { type FileEntry, selfIn } from "../model/manifest.ts";
+import type { Table } from "../model/objects.ts";
 import { filesOf, isPacked, type Manifest, Packer } from "../model/packed.ts";
 import { listLocation } from "../storage/manifests.ts";
 import type { Storage } from "../storage/storage.ts";
@@ -12,7 +13,8 @@ const CLOCK_MARGIN_MS = 60_000;
 export type CommitWatch = () => Promise<boolean>;
 
 export interface DependenceParts {
-  policy: Pick<Policy, "allowCopyTimes" | "externalBaseDir">;
+  config: Pick<Config, "storage">;
+  policy: Policy;
   storage: Storage;
 }
 
@@ -22,7 +24,7 @@ export interface LoggedSource {
   list(storage: Storage, location: string, signal?: AbortSignal): Promise<Manifest>;
   /** Commits from `since` on count as new. */
   watch(storage: Storage, location: string, since: number): CommitWatch;
-  describeDependence(parts: DependenceParts, location: string): Promise<string | undefined>;
+  describeDependence(parts: DependenceParts, location: string, table: Table): Promise<string | undefined>;
 }
 
 export const hasCommitSince = (log: FileEntry[], since: number): boolean =>

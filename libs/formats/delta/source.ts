@@ -4,7 +4,7 @@ import { StorageError } from "../../support/errors/storage-error.ts";
 import { joinUri } from "../../support/uri.ts";
 import { hasCommitSince, type LoggedSource, listWithCommits } from "../logged-source.ts";
 import { namesAbsolutePaths } from "./paths.ts";
-import { goesByFileTimes } from "./times.ts";
+import { copiesKeepTimes, goesByFileTimes } from "./times.ts";
 
 export const deltaSource: LoggedSource = {
   list: async (storage, location, signal) =>
@@ -27,12 +27,13 @@ export const deltaSource: LoggedSource = {
     };
   },
 
-  async describeDependence({ policy, storage }, location) {
+  async describeDependence(parts, location, table) {
+    const { policy, storage } = parts;
     try {
       const log = await listLog(storage, location, deltaLog);
       if (await namesAbsolutePaths(storage, location, log))
         return "It is a Delta table whose log names files on the source, as a shallow clone's does. Make a deep clone of it, or exclude it.";
-      if (policy.allowCopyTimes || storage.traitsOf(policy.externalBaseDir).keepsTimes) return undefined;
+      if (policy.allowCopyTimes || copiesKeepTimes(parts, location, table)) return undefined;
       if (!(await goesByFileTimes(storage, location, log))) return undefined;
       return "It is a Delta table that takes its commits' times from their files, and an object store gives each copy a new time. TIMESTAMP AS OF would read other versions there. Set delta.enableInCommitTimestamps on the table if all its writers support that, or `allowCopyTimes: true` in the policy.";
     } catch (error) {

@@ -1,7 +1,11 @@
 import { commitPathOf, lastVersionIn } from "../../model/commit-logs/delta-log.ts";
 import type { FileEntry } from "../../model/manifest.ts";
+import type { Table } from "../../model/objects.ts";
+import { mappingFor } from "../../model/paths.ts";
+import { isExternal } from "../../model/tables.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { joinUri } from "../../support/uri.ts";
+import type { DependenceParts } from "../logged-source.ts";
 import { readLines } from "./lines.ts";
 
 interface Action {
@@ -19,4 +23,13 @@ export async function goesByFileTimes(storage: Storage, location: string, log: F
   for await (const { commitInfo } of readLines<Action>(storage, joinUri(location, commitPathOf(last))))
     return typeof commitInfo?.inCommitTimestamp !== "number";
   return true;
+}
+
+/** Only the target knows where a managed table goes, or one after a failback. For those, every storage counts. */
+export function copiesKeepTimes({ config, policy, storage }: DependenceParts, location: string, table: Table): boolean {
+  const roots =
+    isExternal(table) && !policy.reversal
+      ? [mappingFor(policy, location)?.to ?? policy.externalBaseDir]
+      : [...config.storage].flatMap(([fileSystem, entry]) => ("mounts" in entry ? [] : `${fileSystem}/`));
+  return roots.every((root) => storage.traitsOf(root).keepsTimes);
 }

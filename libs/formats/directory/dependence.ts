@@ -13,7 +13,7 @@ export async function describeDependence(parts: DependenceParts, table: Table): 
   const [location, logged] = [table.sd?.location, loggedSourceOf(table)];
   if (!location || (!logged && sparkProviderOf(table) === undefined)) return undefined;
   if ((await storage.status(location))?.kind !== "directory") return undefined;
-  if (logged) return logged.describeDependence(parts, location);
+  if (logged) return logged.describeDependence(parts, location, table);
   if (!(await storage.status(joinUri(location, "_spark_metadata")))) return undefined;
   return "Spark reads it through _spark_metadata, which names the files on the source. Copy its rows into a plain table or an Iceberg table, or exclude it.";
 }

@@ -64,6 +64,16 @@ it.each([
   expect(Object.keys(await deployed.replicaOf("orders"))).toHaveLength(given.commits.length);
 });
 
+it("the same holds for a Delta table that `paths` sends to an object store", async () => {
+  const policy = { externalBaseDir: "file:///replica", paths: { [LOCATION]: "hdfs://target/hot" } };
+  const { needs, storage, finish, wait, ...deployed } = await deploy({}, policy, {}, ["hdfs://target"]);
+  await storage.write(`${LOCATION}/${COMMIT}`, Buffer.from("{}"));
+  await needs.source.createTable(externalTable(nameOf("orders"), { location: LOCATION, ...spark("delta") }));
+  await finish(wait().catch(() => undefined));
+  const { incomplete } = await finish(readStatus(needs, deployed.policy));
+  expect(incomplete).toMatchObject([{ reason: expect.stringContaining("TIMESTAMP AS OF") }]);
+});
+
 const logFile = (version: number, ending: string) => `_delta_log/${String(version).padStart(20, "0")}.${ending}`;
 const absolute = { path: "s3a://other/rows" };
 const line = (action: object) => JSON.stringify(action);
