@@ -159,6 +159,12 @@ export function* integersIn(bytes: Uint8Array, encoding: IntegerEncoding, span: 
   for (const run of runsIn(bytes, encoding, span)) yield* run.values();
 }
 
+/** Whether a run ends just after the first `count` values. */
+export function endsAfter(bytes: Uint8Array, encoding: IntegerEncoding, count: number): boolean {
+  for (const { whole } of runsIn(bytes, encoding, { from: 0, to: count })) if (!whole) return false;
+  return true;
+}
+
 function varintOf(value: bigint): number[] {
   return value < 128n ? [Number(value)] : [Number(value & 127n) | 128, ...varintOf(value >> 7n)];
 }

@@ -117,3 +117,9 @@ it("a rewritten file's name is its table's own, and does not grow with each fail
   ]);
   expect(there.rewritten("file:/d.orc", true)).not.toBe(there.rewritten("file:/d.avro", true));
 });
+
+it("a run with more numbers than its stripe has rows is refused", () => {
+  const read = (count: number) => readIntegers(Buffer.from("0a2710", "hex"), count, { version: 2, isSigned: false });
+  expect(read(5)).toEqual(Array(5).fill(10_000));
+  expect(() => read(4)).toThrow("damaged run");
+});
