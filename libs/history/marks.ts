@@ -73,7 +73,7 @@ export class Marks extends Map<string, Mark> {
   }
 }
 
-/** The marks of a name that is not in use, in a quarter of the memory and outside the heap. */
+/** The marks of a name that is not in use, as bytes outside the heap. */
 interface Packed extends Pick<Marks, "exists" | "isLevel"> {
   bytes: Buffer;
 }

@@ -1,6 +1,6 @@
 const FIRST_SLOTS = 256;
 
-/** A map of numbers that only grows. It takes a quarter of a Map's memory, and the garbage collector never walks it. */
+/** A map of numbers that only grows. An entry takes 32 to 64 bytes, and the garbage collector never walks it. */
 export class NumberTable {
   size = 0;
   /** Each key is followed by its value. */
