@@ -20,12 +20,16 @@ export class NoTransactions implements TransactionManager {
   transactionsLocking = none;
   writeRecords = none;
   compactions = none;
+  uncleanedCompactions = none;
   pastCompactions = none;
   openReplay = (): Promise<never> => Promise.reject(this.#refusal());
   allocateWriteId = this.openReplay;
   commitReplay = this.openReplay;
   announceWrites = this.openReplay;
-  // None is ever open, so there is nothing to abort.
+  beginReading = this.openReplay;
+  // None is ever open, so there is nothing to do to one.
   abortReplay = async (): Promise<void> => {};
   abortTransaction = this.abortReplay;
+  keepReading = this.abortReplay;
+  endReading = this.abortReplay;
 }

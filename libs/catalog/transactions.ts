@@ -65,6 +65,14 @@ export interface Compaction {
   state: "working" | "cleaning";
 }
 
+/** A compaction that has committed, and whose obsolete directories are still to be removed. */
+export interface UncleanedCompaction {
+  transaction: bigint;
+  name: TableName;
+  /** Its name, or "" for a table without partitions. */
+  partition: string;
+}
+
 /** A compaction that has committed, while the metastore remembers it. */
 export interface PastCompaction {
   /** The T of its base's `_vT`. */
@@ -91,6 +99,8 @@ export interface TransactionReader {
   writeRecords(transaction: bigint): Promise<WriteRecord[]>;
   /** Compactions that are writing, or whose obsolete directories are still to be removed. */
   compactions(name: TableName): Promise<Compaction[]>;
+  /** Of all tables. Only for a server that `marksCompactions`. */
+  uncleanedCompactions(): Promise<UncleanedCompaction[]>;
   /** The metastore keeps the last few of each partition. None before Hive 4, which has the first rebalance. */
   pastCompactions(name: TableName): Promise<PastCompaction[]>;
 }
@@ -114,6 +124,17 @@ export interface TransactionManager extends TransactionReader {
    * of the owner's, with no write id, and the server loads no partition and reads no file for it.
    */
   announceWrites(name: TableName, writeId: bigint, partitions: string[], owner: Owner): Promise<void>;
+  /**
+   * Opens a read-only transaction, as a query does. This and the next two are only for a server that `marksCompactions`.
+   */
+  beginReading(owner: Owner): Promise<bigint>;
+  /**
+   * Keeps it from timing out, and says that it reads all that these tables ever held, so that the cleaner leaves them
+   * alone. Does nothing if it has ended.
+   */
+  keepReading(transaction: bigint, tables: TableName[]): Promise<void>;
+  /** Does nothing if it has ended. */
+  endReading(transaction: bigint): Promise<void>;
   /** Aborts one of the server's own transactions. One that has ended is no failure. */
   abortTransaction(transaction: bigint): Promise<void>;
 }

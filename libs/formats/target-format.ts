@@ -12,7 +12,8 @@ import type { CompareOptions } from "../transfer/compare.ts";
 import type { MirrorOrder } from "../transfer/mirror.ts";
 import type { Keeping } from "../transfer/remove.ts";
 import type { TransferWork } from "../transfer/transfers.ts";
-import type { Overwrites } from "./acid/overwrites.ts";
+import type { CleanerHold } from "./acid/cleaner-hold.ts";
+import type { ObsoleteFiles } from "./acid/obsolete-files.ts";
 import type { Prefetches } from "./acid/prefetches.ts";
 import type { Purges } from "./iceberg/purges.ts";
 
@@ -24,7 +25,8 @@ export interface UnfinishedWrites {
 
 export interface TargetParts extends ReplicaParts {
   prefetches: Prefetches;
-  overwrites: Overwrites;
+  obsoleteFiles: ObsoleteFiles;
+  cleanerHold: CleanerHold;
   purges: Purges;
 }
 

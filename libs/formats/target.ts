@@ -30,6 +30,7 @@ export function placeOf(parts: TargetParts, source: Table, replica: Table | unde
   return targetFormatOf(source).placeOf(parts, source, replica);
 }
 
-export { Overwrites } from "./acid/overwrites.ts";
+export { CleanerHold, releaseCleaner } from "./acid/cleaner-hold.ts";
+export { ObsoleteFiles } from "./acid/obsolete-files.ts";
 export { Prefetches } from "./acid/prefetches.ts";
 export { Purges } from "./iceberg/purges.ts";

@@ -1,3 +1,4 @@
+import { releaseCleaner } from "../../libs/formats/target.ts";
 import type { LeaseHolder } from "../../libs/leases/lease-holder.ts";
 import { nameFromKey } from "../../libs/model/names.ts";
 import type { TableName } from "../../libs/model/objects.ts";
@@ -74,6 +75,7 @@ export async function closeReplays(leaseHolder: LeaseHolder, interrupted: TableN
   await lease.commit([stored.replays.clear()]);
   const replays = new Replays(leaseHolder, await Ledger.load(leaseHolder));
   await replays.abortStrays();
+  await releaseCleaner(leaseHolder);
   await discardKeptCopies(leaseHolder);
   // Hive takes a table's high-water mark from the transactions that it has not yet forgotten, and remembers an aborted
   // one for longer than an older commit with a higher write id. A last, empty write keeps that commit in view.

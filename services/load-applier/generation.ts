@@ -8,8 +8,8 @@ import { messageOf } from "../../libs/support/errors/errors.ts";
 import { findDatabases, markLostDatabases } from "./catalog/databases.ts";
 import { GrantCopier } from "./catalog/grants.ts";
 import { guard } from "./guards.ts";
+import { holdCleanerBack, keepObsoleteFiles } from "./history/obsolete-files.ts";
 import { historyListener } from "./history/open.ts";
-import { keepOverwritten } from "./history/overwritten.ts";
 import { Upkeep } from "./history/upkeep.ts";
 import { openContext } from "./open-context.ts";
 import { Repairs } from "./repair/repairs.ts";
@@ -104,7 +104,7 @@ export async function runGeneration(
       const { eventId } = scheduler.cursor;
       await retryConstraints();
       await grants.follow(true);
-      await keepOverwritten(context, scheduler.lanes);
+      await keepObsoleteFiles(context, scheduler.lanes);
       await upkeep.flush();
       await Promise.all([
         upkeep.look(ending.signal, true),
@@ -143,7 +143,8 @@ export async function runGeneration(
       (signal: AbortSignal) => waits.run(prepareAnswer, signal),
       every(TICK_MS, () => upkeep.flush().then(() => versionMarkers.markSome())),
       every(TICK_MS, (signal) => upkeep.look(signal)),
-      every(TICK_MS, () => keepOverwritten(context, scheduler.lanes)),
+      every(TICK_MS, () => keepObsoleteFiles(context, scheduler.lanes)),
+      (signal: AbortSignal) => holdCleanerBack(context, signal),
       every(TICK_MS, () => context.purges.follow(context)),
       every(TICK_MS, () => loaded.mark(scheduler.cursor.eventId)),
       every(TICK_MS / 2, async () => ledger.publishProgress()),

@@ -38,6 +38,9 @@ const METASTORE_WRITES: Partial<Record<keyof Metastore, Kind>> = {
   abortReplay: "repeatable",
   announceWrites: "repeatable",
   abortTransaction: "repeatable",
+  beginReading: "repeatable",
+  keepReading: "repeatable",
+  endReading: "repeatable",
 };
 const STORAGE_WRITES: Partial<Record<keyof Storage, Kind>> = {
   write: "write",

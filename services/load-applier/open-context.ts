@@ -1,5 +1,5 @@
 import { withDerivedFiles } from "../../libs/formats/storage.ts";
-import { Overwrites, Prefetches, Purges } from "../../libs/formats/target.ts";
+import { CleanerHold, ObsoleteFiles, Prefetches, Purges } from "../../libs/formats/target.ts";
 import type { LeaseHolder } from "../../libs/leases/lease-holder.ts";
 import { Brake } from "../../libs/replica/brake.ts";
 import { JournaledMap } from "../../libs/replica/journal.ts";
@@ -35,6 +35,7 @@ export async function openContext(
   const owner = { namespace: config.namespace, policy: policy.name, source };
   const copies = new Copies(leaseHolder, ledger.progress, (write) => ledger.journal.add(write));
   const paths = new Lanes();
+  const obsoleteFiles = new ObsoleteFiles();
   await ledger.journal.flush();
   await endEarlierPermits(leaseHolder, paths);
   return {
@@ -45,7 +46,8 @@ export async function openContext(
     brake: new Brake(leaseHolder, ledger, await stored.brake.get()),
     copies,
     history: await openHistory(leaseHolder, ledger, from),
-    overwrites: new Overwrites(),
+    obsoleteFiles,
+    cleanerHold: new CleanerHold(obsoleteFiles),
     purges: new Purges(await JournaledMap.load(ledger.journal, stored.dropped)),
     origins: new Origins(leaseHolder, await readHomes(storage, policy.externalBaseDir, owner)),
     freshness: new Freshness(),

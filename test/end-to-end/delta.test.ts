@@ -71,19 +71,14 @@ test("a Delta table follows a live writer with no event, and a reader of the rep
   expect(await hive.spark("target", ...sums)).toEqual(["45", "66", "72"]);
 });
 
-test("on S3, a Delta table is incomplete until its commits hold their times, and is then read right by time", async () => {
+test("on S3, a Delta table is incomplete unless its commits hold their times, and is then read right by time", async () => {
   const externalBaseDir = `${hive.info.s3?.roots.target}/replica/delta${Date.now()}`;
   const { skep, database, name } = await deploy({ sweepEvery: "1h", externalBaseDir });
   const location = `${hive.info.roots.source}/lake/${database}/orders`;
-  await hive.spark("source", `create table ${at(location)} using delta as select 1 as id`);
+  const timed = "tblproperties ('delta.enableInCommitTimestamps' = 'true')";
+  await hive.spark("source", `create table ${at(location)} using delta ${timed} as select 1 as id`);
   await hive.create(externalTable(name("orders"), { location, parameters: { "spark.sql.sources.provider": "delta" } }));
-  expect(await skep.run("sync")).toMatchObject({ code: 1, stderr: expect.stringContaining("TIMESTAMP AS OF") });
-
   const now = async () => (await hive.spark("source", "select cast(current_timestamp() as string)"))[0];
-  await hive.spark(
-    "source",
-    `alter table ${at(location)} set tblproperties ('delta.enableInCommitTimestamps' = 'true')`,
-  );
   const between = await now();
   await hive.spark("source", `insert into ${at(location)} values (2)`);
   await skep.sync();
@@ -91,4 +86,8 @@ test("on S3, a Delta table is incomplete until its commits hold their times, and
   const copy = at(await hive.locationOf("target", name("orders")));
   const sums = [`select sum(id) from ${copy} timestamp as of '${between}'`, `select sum(id) from ${copy}`];
   expect(await hive.spark("target", ...sums)).toEqual(["1", "3"]);
+
+  await hive.storage.rename(`${location}-hidden`, location);
+  await hive.spark("source", `alter table ${at(location)} set ${timed.replace("true", "false")}`);
+  expect(await skep.run("sync")).toMatchObject({ code: 1, stderr: expect.stringContaining("TIMESTAMP AS OF") });
 });

@@ -2,35 +2,60 @@ import { expect, test } from "vitest";
 import { deploy, hive } from "../support/end-to-end.ts";
 import { eventually } from "../support/warehouses.ts";
 
-test("what the target has compacted comes from its change management, or else the restore is refused", async () => {
+test("deleted rows outlast a compaction on the target: by Skep while it runs, and else by change management", async () => {
   const { skep, database } = await deploy();
-  const [plain, recycled, rescue] = [database, `${database}_recycled`, `rescue_${database}`];
-  const both = (statement: (name: string) => string) => [plain, recycled].map(statement);
+  const [recycling, rescue] = [`${database}_recycling`, `rescue_${database}`];
+  const names = [
+    { database, table: "kept" },
+    { database, table: "lost" },
+    { database: recycling, table: "recycled" },
+  ];
+  const all = names.map((name) => `${name.database}.${name.table}`);
+  const [kept, lost, recycled] = all;
+  const { target } = hive.metastores;
+  const compact = (some: string[]) =>
+    hive.sql("target", ...some.map((one) => `alter table ${one} compact 'major' and wait`));
+  async function awaitCleaner(some: typeof names) {
+    for (const name of some) {
+      await eventually("the cleaner", async () => (await target.compactions(name)).length === 0);
+      expect((await hive.files("target", name)).filter((path) => !path.startsWith("base_"))).toEqual([]);
+    }
+  }
   await hive.sql(
     "source",
-    `create database ${recycled}`,
-    ...both((one) => `create table ${one}.orders (id int) stored as orc tblproperties ('transactional' = 'true')`),
+    `create database ${recycling}`,
+    ...all.map((one) => `create table ${one} (id int) stored as orc tblproperties ('transactional' = 'true')`),
   );
   await skep.sync();
-  await hive.sql("target", `alter database ${recycled} set dbproperties ('repl.source.for' = 'skep')`);
-  skep.start("run");
-  await hive.sql("source", ...both((one) => `insert into ${one}.orders values (1), (2)`));
+  await hive.sql("target", `alter database ${recycling} set dbproperties ('repl.source.for' = 'skep')`);
+  const services = skep.start("run");
+  await hive.sql("source", ...all.map((one) => `insert into ${one} values (1), (2)`));
   await skep.wait();
   const time = new Date().toISOString();
-  await hive.sql("source", ...both((one) => `delete from ${one}.orders where id = 1`));
+  await hive.sql("source", ...all.map((one) => `delete from ${one} where id = 1`));
   await skep.wait();
 
-  await hive.sql("target", ...both((one) => `alter table ${one}.orders compact 'major' and wait`));
-  for (const one of [plain, recycled]) {
-    const files = () => hive.files("target", { database: one, table: "orders" }).catch(() => ["delta"]);
-    await eventually("the cleaner", async () => (await files()).every((path) => path.startsWith("base_")));
-  }
+  // A query that began before the compaction keeps its files in place, and then Skep keeps the cleaner from them.
+  const query = await target.beginReading({ user: `query:${database}`, host: "test" });
+  await target.keepReading(query, names.slice(0, 1));
+  await compact([kept]);
+  const readers = `select 1 from "MIN_HISTORY_WRITE_ID" where "MH_DATABASE" = $1`;
+  await eventually("Skep's hold", async () => (await hive.backingSql("target", readers, [database])).length === 2);
   await skep.wait();
+  expect(await hive.files("target", names[0])).toContain("delta_0000001_0000001_0000/bucket_00000_0");
+  await target.endReading(query);
+  await awaitCleaner(names.slice(0, 1));
+  expect((await services.stop()).stderr).not.toMatch(/"level":"warn"/);
+  await compact([lost, recycled]);
+  await awaitCleaner(names.slice(1));
+  await skep.sync();
 
-  await skep.report("restore", `${recycled}.orders`, "--at", time, "--as", `${rescue}.recycled`);
-  const refused = await skep.run("restore", `${plain}.orders`, "--at", time, "--as", `${rescue}.plain`);
+  await skep.report("restore", kept, "--at", time, "--as", `${rescue}.kept`);
+  await skep.report("restore", recycled, "--at", time, "--as", `${rescue}.recycled`);
+  const refused = await skep.run("restore", lost, "--at", time, "--as", `${rescue}.lost`);
   const [, earliest = ""] = /compacted.*The earliest moment that works is --at (\S+)\./s.exec(refused.stderr) ?? [];
   expect({ code: refused.code, isLater: earliest > time }).toEqual({ code: 1, isLater: true });
-  await skep.report("restore", `${plain}.orders`, "--at", earliest, "--as", `${rescue}.plain`);
-  expect(await hive.contents("target", rescue)).toEqual({ plain: ["2"], recycled: ["1", "2"] });
+  await skep.report("restore", lost, "--at", earliest, "--as", `${rescue}.lost`);
+  expect(await hive.contents("target", rescue)).toEqual({ kept: ["1", "2"], lost: ["2"], recycled: ["1", "2"] });
+  expect(await hive.rows("target", kept)).toEqual(["2"]);
 });

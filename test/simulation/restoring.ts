@@ -133,7 +133,7 @@ class Restorer {
     } catch (error) {
       const { message = "" } = error as Error;
       const hasExpired = time < world.clock.now() - world.conditions.historyMs;
-      const isCompacted = /neither in the replica|went while/.test(message) && world.hasCompactedOnTarget;
+      const isCompacted = /neither in the replica|went while/.test(message) && world.hasCleanedOnTarget;
       if (!(error instanceof NotRestorable) && !hasExpired && !isCompacted) throw error;
       seen[hasExpired ? "expired" : isCompacted ? "compacted" : "refused"]++;
       const isLost = /neither in the replica/.test(message) && !world.isDisturbed && !world.model.needsSweep;

@@ -120,7 +120,7 @@ async function play(world: World, steps: Step[], story: string[]): Promise<void>
   );
   await request.answer();
   await checkConverged(world, "when `skep wait` returned");
-  while ((await hives.target.metastore.openTransactions()).length > 0) await timeline.sleep(POLL_MS);
+  while ((await hives.target.metastore.transactions()).open.length > 0) await timeline.sleep(POLL_MS);
 }
 
 /** Joins a run as it begins. What it gives is called once the run has come to rest. */

@@ -39,6 +39,9 @@ export function watchCall(world: World, process: Process, call: Call): void {
   if (fence && fence.lease !== leases.history(POLICY)) process.holder = fence.holder;
   if (server === "source" && method === "tables") world.isSweeping = true;
   if (server === "bus" && values[0] === "dumps") world.isSweeping = false;
+  // The checker must see a table while it is dirty, even if it catches up within one instant.
+  if (server === "state" && method === "commit")
+    world.isChanged ||= (values[0] as { key: string }[]).some(({ key }) => key.endsWith(":dirty"));
   if (!isWrite(call) || server === "bus" || server === "state") return;
   if (server === "source") world.fail(`Promise 3: ${process.name} called ${method} on the source.`);
   if (server === "storage") watchStorage(world, process, call);

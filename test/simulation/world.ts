@@ -92,7 +92,7 @@ export class World {
   readonly repeatedTasks = new Set<string>();
   exclude = "x";
   readonly everExcluded = new Set([this.exclude]);
-  hasCompactedOnTarget = false;
+  hasCleanedOnTarget = false;
   /** For an observer that follows what the users do. */
   aroundSteps: Record<"before" | "after", () => Promise<void>> | undefined;
   /** False once the history is over. */

@@ -133,9 +133,6 @@ await onSandbox(
 
     try {
       await skep.wait();
-      // As docs/recover/restore.md says, since the target compacts while this runs.
-      for (const database of [skep.prefix, formats.database])
-        await hive.sql("target", `alter database ${database} set dbproperties ('repl.source.for' = 'skep')`);
       for (let kills = 0; kills < KILLS; kills += KILLS_PER_COMPARISON) {
         const count = Math.min(KILLS_PER_COMPARISON, KILLS - kills);
         await underWrites(`SIGKILLs ${kills + 1} to ${kills + count}`, async () => {

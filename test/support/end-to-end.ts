@@ -11,8 +11,7 @@ export async function deploy(policy: object = {}, settings: object = {}) {
   const skep = new Deployment(sandbox, policy, settings);
   onTestFinished(async () => {
     await skep.close();
-    // Any open transaction holds back the target's cleaner, which later tests wait for.
-    for (const replay of await hive.replays(skep.prefix)) await hive.metastores.target.abortTransaction(replay);
+    await hive.abortTransactionsOf(skep.prefix);
   }, 60_000);
   const database = skep.prefix;
   await hive.sql("source", `create database ${database}`);

@@ -136,6 +136,13 @@ export class Warehouses {
     return open.filter(({ user }) => user.startsWith(`skep:${namespace}:`)).map(({ id }) => id);
   }
 
+  /** Any that a deployment leaves open on the target holds back its cleaner, which later tests wait for. */
+  async abortTransactionsOf(namespace: string): Promise<void> {
+    const { target } = this.metastores;
+    for (const { id, user } of await target.openTransactions())
+      if (user.split(":")[1] === namespace) await target.abortTransaction(id);
+  }
+
   /** Runs SQL on a metastore's own database, to stand in for its cleaner, a fault or an administrator. */
   async backingSql(side: Side, text: string, values: unknown[] = []) {
     const client = new pg.Client({ connectionString: this.info.postgres?.[side] ?? fail(), query_timeout: 60_000 });

@@ -22,7 +22,7 @@ import { DIRECTORIES_AT_ONCE } from "../../transfer/publish.ts";
 import type { SweptDirectory, TargetWork } from "../target-format.ts";
 import { acidDirectoriesIn, hasCommitted } from "./directories.ts";
 import { entriesNamed, expandAcidEntries } from "./listing.ts";
-import { overwrittenIn } from "./overwrites.ts";
+import { obsoleteIn } from "./obsolete-files.ts";
 import { type AcidSide, pairWrites } from "./pair-writes.ts";
 import { canBeRebalanced } from "./rebalances.ts";
 import { beginRecording, isRecycled } from "./recording.ts";
@@ -46,7 +46,7 @@ interface Checked {
   problem?: string;
   /** Those that a reader opens. */
   files: FileEntry[];
-  hasOverwritten: boolean;
+  hasObsolete: boolean;
   /** Some files have been given their originals' times. */
   isRetimed?: boolean;
 }
@@ -117,7 +117,7 @@ async function look(
 
   const listed = await sourceSideOf(work, check, held.names);
   const { pairs, problem } = pairWrites(listed, held, { ...writes, pending: directory.pending ?? [] });
-  const checked: Checked = { names, problem, files: held.files, hasOverwritten: overwrittenIn(view).length > 0 };
+  const checked: Checked = { names, problem, files: held.files, hasObsolete: obsoleteIn(view).length > 0 };
   if (problem) return checked;
   for (const [original, copy] of pairs) {
     const uris = { from: joinUri(directory.location, original.path), to: joinUri(to, copy.path) };
@@ -149,10 +149,10 @@ async function follow(
   work: TargetWork,
   { source, table }: Replica,
   { directory: { partition }, to }: SweptDirectory,
-  { files, hasOverwritten, isRetimed }: Checked,
+  { files, hasObsolete, isRetimed }: Checked,
 ): Promise<void> {
   const draft = work.history.of(nameOf(source));
-  if (hasOverwritten) work.overwrites.add(nameOf(source), to);
+  if (hasObsolete) work.obsoleteFiles.add(nameOf(source), to);
   if (!isRetimed && !draft.lacksAny(partition, files, isRecycled(work, table))) return;
   const list = await beginRecording(work, draft, table);
   draft.list({ partition, directory: to, files: await list(to) });
@@ -168,6 +168,7 @@ export async function checkAcid(
   const { equalDirectories, history, ledger, target } = work;
   const { source, name: onTarget } = replica;
   const key = keyOf(nameOf(source));
+  work.cleanerHold.isNeeded = true;
   const allocated = await target.highestAllocatedWriteId(onTarget);
   if (allocated > greatest(writes.allocated, ledger.highWaterMarks.get(key) ?? 0n)) {
     throw new NeedsResync(

@@ -14,6 +14,7 @@ import { announceIfDue, needsRecords } from "./tell-compactor.ts";
 
 export async function fetchWrite(work: TargetWork, committed: CommittedWrite): Promise<FetchedWrite> {
   const { write, held } = committed;
+  work.cleanerHold.isNeeded = true;
   await checkRowIds(work, write);
   const commit = await work.prefetches.take(write, held.sd?.location ?? "", work.signal);
   return {
@@ -57,7 +58,7 @@ async function publishWrite(
     const to = place.directoryOf(partition, location);
     const files = listed.map((file) => extended(file, { path: rename(pathOnTarget(file.path)) }));
     await recordWrite(work, work.history.of(name), committed, { partition, to, files });
-    if (work.history.log && files.some(({ path }) => path.startsWith("base_"))) work.overwrites.add(name, to);
+    if (work.history.log && files.some(({ path }) => path.startsWith("base_"))) work.obsoleteFiles.add(name, to);
   }
   work.brake.grow(name, bytesOf(directories.flatMap(({ files }) => files)));
   if (!needsRecords(work, write)) return [];

@@ -35,7 +35,7 @@ export const deltaSource: LoggedSource = {
         return "It is a Delta table whose log names files on the source, as a shallow clone's does. Make a deep clone of it, or exclude it.";
       if (policy.allowCopyTimes || copiesKeepTimes(parts, location, table)) return undefined;
       if (!(await goesByFileTimes(storage, location, log))) return undefined;
-      return "It is a Delta table that takes its commits' times from their files, and an object store gives each copy a new time. TIMESTAMP AS OF would read other versions there. Set delta.enableInCommitTimestamps on the table if all its writers support that, or `allowCopyTimes: true` in the policy.";
+      return "It is a Delta table that takes some commits' times from their files, and an object store gives each copy a new time. TIMESTAMP AS OF would read other versions there. Set `allowCopyTimes: true` in the policy if nobody queries by time. Or set delta.enableInCommitTimestamps on the table, if all its writers support that, and wait until the earlier commits have left its log.";
     } catch (error) {
       if (error instanceof StorageError) throw error;
       // The parser's own message would quote the log, which holds values of rows.

@@ -1,4 +1,4 @@
-import { commitPathOf, lastVersionIn } from "../../model/commit-logs/delta-log.ts";
+import { commitsIn } from "../../model/commit-logs/delta-log.ts";
 import type { FileEntry } from "../../model/manifest.ts";
 import type { Table } from "../../model/objects.ts";
 import { mappingFor } from "../../model/paths.ts";
@@ -12,17 +12,32 @@ interface Action {
   commitInfo?: { inCommitTimestamp?: number | null } | null;
 }
 
-/**
- * Whether readers take a commit's time from its file, and not from its contents. The last commit decides: earlier ones
- * that are copied after it get later times than its own, so a query for their times fails and does not mislead.
- */
-export async function goesByFileTimes(storage: Storage, location: string, log: FileEntry[]): Promise<boolean> {
-  const last = lastVersionIn(log);
-  if (last < 0) return false;
+const MOST_TABLES = 50_000;
+
+const identityOf = ({ path, length, modifiedAt, version }: FileEntry): string =>
+  [path, length, modifiedAt, version].join("\0");
+
+async function holdsItsTime(storage: Storage, uri: string): Promise<boolean> {
   // Delta's protocol has such a time in the first action.
-  for await (const { commitInfo } of readLines<Action>(storage, joinUri(location, commitPathOf(last))))
-    return typeof commitInfo?.inCommitTimestamp !== "number";
-  return true;
+  for await (const { commitInfo } of readLines<Action>(storage, uri))
+    return typeof commitInfo?.inCommitTimestamp === "number";
+  return false;
+}
+
+/** By table, the oldest first: the commit up to which all hold their times. A log's files never change. */
+const timedThrough = new WeakMap<Storage, Map<string, string>>();
+
+/** Whether readers take the time of any commit that is still in the log from its file, and not from its contents. */
+export async function goesByFileTimes(storage: Storage, location: string, log: FileEntry[]): Promise<boolean> {
+  const known = timedThrough.get(storage) ?? new Map<string, string>();
+  timedThrough.set(storage, known);
+  const commits = commitsIn(log);
+  for (const commit of commits.slice(commits.findIndex((one) => identityOf(one) === known.get(location)) + 1)) {
+    if (!(await holdsItsTime(storage, joinUri(location, commit.path)))) return true;
+    known.set(location, identityOf(commit));
+    if (known.size > MOST_TABLES) known.delete(known.keys().next().value ?? "");
+  }
+  return false;
 }
 
 /** Only the target knows where a managed table goes, or one after a failback. For those, every storage counts. */

@@ -27,6 +27,9 @@ export function lastVersionIn(log: FileEntry[]): number {
 const inOrder = (files: FileEntry[]): FileEntry[] =>
   sortedBy(files, ({ path }) => parse(path).digits + (parse(path).isCommit ? "" : path));
 
+/** The oldest first. */
+export const commitsIn = (log: FileEntry[]): FileEntry[] => inOrder(log.filter(({ path }) => parse(path).isCommit));
+
 export const deltaLog: CommitLog = {
   directories: [DELTA_LOG],
   has: (path) => VERSIONED.test(path),

@@ -44,7 +44,6 @@ const TRANSACTIONS: Settings = {
   // A compaction and its cleaning take seconds, where a cluster takes minutes.
   "metastore.compactor.cleaner.on": true,
   "hive.compactor.cleaner.run.interval": "2s",
-  "hive.compactor.cleaner.retention.time.seconds": "0s",
   "hive.compactor.worker.sleep.time": "1s",
   "hive.compactor.worker.max.sleep.time": "2s",
 };
@@ -84,7 +83,9 @@ export function metastoreUri(warehouse: Warehouse): string {
 
 /** `home` is a local directory for temporary files. */
 export function hiveSettings(warehouse: Warehouse, home: string): Settings {
-  return { ...sharedSettings(warehouse, home), ...TRANSACTIONS, ...QUERIES, ...warehouse.settings };
+  // Skep looks for the target's compactions every ten seconds, and must find them before the cleaner acts.
+  const cleaner = { "hive.compactor.cleaner.retention.time.seconds": warehouse.name === "target" ? "12s" : "0s" };
+  return { ...sharedSettings(warehouse, home), ...TRANSACTIONS, ...cleaner, ...QUERIES, ...warehouse.settings };
 }
 
 /** Those that are the same in every version. */

@@ -117,13 +117,26 @@ export function describeTransactions(fixture: Fixture): void {
         await writer.commit(transaction);
       }
       await fixture.skipEvents();
+      const owner = { user: "reader", host: name.database };
+      const reading = await metastore.beginReading(owner);
+      await metastore.keepReading(reading, [name]);
       await fixture.hive.compact(name);
+      expect(await metastore.openTransactions()).toContainEqual({ id: reading, ...owner });
+      expect((await metastore.transactions()).open).not.toContain(reading);
+      expect(await metastore.uncleanedCompactions()).toContainEqual({
+        transaction: (await metastore.pastCompactions(name))[0]?.transaction,
+        name,
+        partition: "",
+      });
       expect(await metastore.compactions(name)).toEqual([{ name, state: "cleaning" }]);
       expect(await metastore.pastCompactions(name)).toEqual([
         { transaction: expect.any(BigInt), partition: "", kind: "major" },
       ]);
       expect(await metastore.writeIds(name)).toEqual({ highest: 2n, open: [], aborted: [] });
       expect(await fixture.events()).toContainEqual({ kind: "CommitCompaction", name, isRebalance: false });
+      for (let count = 0; count < 2; count++) await metastore.endReading(reading);
+      await metastore.keepReading(reading, [name]);
+      expect(await metastore.openTransactions()).not.toContainEqual({ id: reading, ...owner });
     });
   });
 

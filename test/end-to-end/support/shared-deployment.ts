@@ -18,7 +18,7 @@ export function shareDeployment(policy: object = {}, settings: object = {}) {
   beforeAll(() => hive.metastores.source.createDatabase(databaseNamed(database)));
   afterAll(async () => {
     await skep.close();
-    for (const replay of await hive.replays(skep.prefix)) await hive.metastores.target.abortTransaction(replay);
+    await hive.abortTransactionsOf(skep.prefix);
   });
   return {
     skep,

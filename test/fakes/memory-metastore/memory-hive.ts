@@ -20,7 +20,7 @@ import { changeRights } from "./rights.ts";
 import { emptyState, type Server, type State } from "./state.ts";
 import { deleteColumnStatistics, setColumnStatistics, setStatisticsState } from "./statistics.ts";
 import { createTable, dropTable, parentDirectoryFor } from "./tables.ts";
-import { abort, keepHouse } from "./transactions.ts";
+import { abort, beginReading, endReading, keepHouse } from "./transactions.ts";
 import { createWriter } from "./writer.ts";
 
 export interface MemoryHiveOptions {
@@ -127,6 +127,9 @@ function createMetastore(calls: Calls, identity: string, settings: Record<string
     commitReplay: write(commitReplay),
     abortReplay: write(abortReplay),
     announceWrites: write(announceWrites),
+    beginReading: write(beginReading),
+    keepReading: write(() => {}),
+    endReading: write(endReading),
     abortTransaction: write((server, transaction) => abortIfOpen(server, transaction)),
 
     async close() {},

@@ -43,7 +43,7 @@ export function createReader({ read }: Calls, identity: string, settings: Record
     highestAllocatedWriteId: read(highestAllocated),
     transactions: read((server) => ({
       highest: server.state.lastTransaction,
-      open: transactionsThatAre(server, "open").map(([id]) => id),
+      open: transactionsThatAre(server, "open").flatMap(([id, { isReadOnly }]) => (isReadOnly ? [] : id)),
       aborted: transactionsThatAre(server, "aborted").map(([id]) => id),
     })),
     openTransactions: read((server) =>
@@ -71,6 +71,11 @@ export function createReader({ read }: Calls, identity: string, settings: Record
     otherCatalogs: async () => [],
     grants: read(grantsIn),
     roles: read(rolesIn),
+    uncleanedCompactions: read((server) =>
+      [...server.state.compactions]
+        .filter(([, { state }]) => state === "cleaning")
+        .map(([transaction, { name, partition }]) => ({ transaction, name, partition: partition ?? "" })),
+    ),
     compactions: read((server, name) =>
       [...server.state.compactions.values()]
         .filter((compaction) => fullName(compaction.name) === fullName(name))

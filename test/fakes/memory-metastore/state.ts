@@ -34,6 +34,7 @@ export interface Transaction {
   host: string;
   /** The full names of the tables that it has locked. They outlast an abort, as Hive's TXN_COMPONENTS rows do. */
   locked: Set<string>;
+  isReadOnly?: boolean;
   replay?: { scope: string; sourceTransaction: bigint };
 }
 

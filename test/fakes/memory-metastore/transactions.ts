@@ -1,4 +1,4 @@
-import type { WriteRecord } from "../../../libs/catalog/transactions.ts";
+import type { Owner, WriteRecord } from "../../../libs/catalog/transactions.ts";
 import { logEvent } from "./log.ts";
 import { findDatabase, fullName, refuse, type Server, type Transaction } from "./state.ts";
 import { writeIdsOf } from "./write-ids.ts";
@@ -8,6 +8,16 @@ export function open(server: Server, details: Pick<Transaction, "user" | "host" 
   server.state.transactions.set(id, { ...details, state: "open", locked: new Set() });
   logEvent(server, "OPEN_TXN", { txnIds: null, fromTxnId: id, toTxnId: id });
   return id;
+}
+
+/** Hive logs nothing of a read-only transaction. */
+export function beginReading({ state }: Server, owner: Owner): bigint {
+  state.transactions.set(++state.lastTransaction, { ...owner, state: "open", locked: new Set(), isReadOnly: true });
+  return state.lastTransaction;
+}
+
+export function endReading({ state }: Server, id: bigint): void {
+  if (state.transactions.get(id)?.state === "open") state.transactions.delete(id);
 }
 
 export function requireOpen({ state }: Server, id: bigint): Transaction {
@@ -39,7 +49,7 @@ export function abort(server: Server, id: bigint, { event = true } = {}): void {
   transaction.replay = undefined;
   server.state.compactions.delete(id);
   const { databases, writeIds } = writtenBy(server, id);
-  if (event) logEvent(server, "ABORT_TXN", { txnid: id, dbsUpdated: databases, writeIds });
+  if (event && !transaction.isReadOnly) logEvent(server, "ABORT_TXN", { txnid: id, dbsUpdated: databases, writeIds });
 }
 
 export function addWriteRecord({ state }: Server, id: bigint, record: WriteRecord): void {

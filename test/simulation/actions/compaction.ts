@@ -76,15 +76,20 @@ async function compact(
   );
   await timeline.sleep(random.pick([1, 50]));
   if (isGone()) return;
-  world.hasCompactedOnTarget ||= side === "target";
   await hive.commitCompaction(id, isMajor ? "major" : "minor");
   world.say(side, `compacted ${text(nameOf(table))} ${place.key} into ${output}`);
 
+  // The cleaner waits for the readers that began before, unless they time out.
+  const readers = async () => (await hive.metastore.openTransactions()).filter(({ user }) => user.startsWith("skep-"));
+  const last = (await readers()).at(-1)?.id ?? 0n;
+  for (let waits = 0; waits < 30 && (await readers()).some((one) => one.id <= last); waits++)
+    await timeline.sleep(1_000);
   await pause();
   if (isGone()) return;
   if (await isStillThere()) {
     const { settled, current } = await survey(world, side, table, place.location);
     const obsolete = settled.filter((one) => !current.includes(one) && one.highest <= highest);
+    world.hasCleanedOnTarget ||= side === "target" && obsolete.length > 0;
     for (const { name } of obsolete) await storage.remove(`${place.location}/${name}`);
     world.say(side, `cleaned ${obsolete.map(({ name }) => name)}`);
   }
@@ -109,7 +114,7 @@ export const COMPACTION_ACTIONS = {
     const output = `base_${padded(last.highest)}_v${padded(id)}`;
     const renumbered = lines.map((line) => `${rowIn(line)}@${world.model.fresh("")}\n`).join("");
     await world.storage.write(`${place.location}/${output}/000000_0`, Buffer.from(renumbered));
-    world.hasCompactedOnTarget ||= side === "target";
+    world.hasCleanedOnTarget ||= side === "target";
     await hive.commitCompaction(id, "rebalance");
     for (const { name } of settled.filter(({ highest }) => highest <= last.highest))
       await world.storage.remove(`${place.location}/${name}`);

@@ -1,6 +1,7 @@
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, it } from "vitest";
 import { readStatus } from "../../../libs/control/status.ts";
+import { copiesKeepTimes } from "../../../libs/formats/delta/times.ts";
 import { StorageError } from "../../../libs/support/errors/storage-error.ts";
 import { verifyPolicy } from "../../../libs/verify/verify.ts";
 import { externalTable } from "../../support/catalog.ts";
@@ -47,7 +48,9 @@ const TIMED = '{"commitInfo":{"inCommitTimestamp":1}}';
 it.each([
   { commits: ["{}"], policy: {}, isWhole: false },
   { commits: [TIMED, '{"commitInfo":{"timestamp":2}}'], policy: {}, isWhole: false },
-  { commits: ["{}", TIMED], policy: {}, isWhole: true },
+  { commits: ["{}", TIMED], policy: {}, isWhole: false },
+  { commits: [TIMED, "{}", TIMED], policy: {}, isWhole: false },
+  { commits: [TIMED, TIMED], policy: {}, isWhole: true },
   { commits: ["{}"], policy: { allowCopyTimes: true }, isWhole: true },
 ])("on an object store, a Delta table is whole only if time travel is right there: %j", async (given) => {
   const policy = { externalBaseDir: "hdfs://target/replica", ...given.policy };
@@ -62,6 +65,40 @@ it.each([
   const { outcome } = await finish(verifyPolicy(needs, deployed.policy, { signal }));
   expect(outcome).toBe(given.isWhole ? "equal" : "differs");
   expect(Object.keys(await deployed.replicaOf("orders"))).toHaveLength(given.commits.length);
+});
+
+it("such a table is whole once the commits without times have expired, and until another is made", async () => {
+  const deployed = await deploy({}, { externalBaseDir: "hdfs://target/replica" }, {}, ["hdfs://target"]);
+  const { needs, storage, finish, wait } = deployed;
+  const commitOf = (version: number) => `${LOCATION}/${logFile(version, "json")}`;
+  const countIncomplete = async () => {
+    await finish(wait().catch(() => undefined));
+    return (await finish(readStatus(needs, deployed.policy))).incomplete.length;
+  };
+  for (const [version, commit] of ["{}", TIMED].entries()) await storage.write(commitOf(version), Buffer.from(commit));
+  await needs.source.createTable(externalTable(nameOf("orders"), { location: LOCATION, ...spark("delta") }));
+  expect(await countIncomplete()).toBe(1);
+  await storage.remove(commitOf(0));
+  expect(await countIncomplete()).toBe(0);
+  await storage.write(commitOf(2), Buffer.from("{}"));
+  expect(await countIncomplete()).toBe(1);
+});
+
+it.each([
+  { fileSystems: ["file://"], reversal: undefined, tableType: "MANAGED_TABLE", keeps: true },
+  { fileSystems: ["file://", "s3a://lake"], reversal: undefined, tableType: "EXTERNAL_TABLE", keeps: true },
+  { fileSystems: ["file://", "s3a://lake"], reversal: undefined, tableType: "MANAGED_TABLE", keeps: false },
+  { fileSystems: ["file://", "s3a://lake"], reversal: {}, tableType: "EXTERNAL_TABLE", keeps: false },
+])("where only the target knows a table's place, any object store counts: %j", (given) => {
+  const parts = {
+    config: { storage: new Map(given.fileSystems.map((fileSystem) => [fileSystem, {}])) },
+    policy: { externalBaseDir: "file:///replica", paths: [], reversal: given.reversal },
+    storage: { traitsOf: (uri: string) => ({ keepsTimes: !uri.startsWith("s3a:") }) },
+  };
+  const external = externalTable(nameOf("orders"), { location: LOCATION });
+  const table =
+    given.tableType === "MANAGED_TABLE" ? { ...external, tableType: given.tableType, parameters: new Map() } : external;
+  expect(copiesKeepTimes(parts as never, LOCATION, table)).toBe(given.keeps);
 });
 
 it("the same holds for a Delta table that `paths` sends to an object store", async () => {

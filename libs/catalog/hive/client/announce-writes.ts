@@ -6,7 +6,14 @@ import { inBatches } from "./batches.ts";
 import { about, nameFields } from "./call-helpers.ts";
 import { AGENT } from "./call-options.ts";
 import type { RawCaller } from "./caller.ts";
-import { abortTransaction, NO_SUCH_TRANSACTION, openTransactions, request, TRANSACTION_ABORTED } from "./calls.ts";
+import {
+  abortTransaction,
+  commitTransaction,
+  NO_SUCH_TRANSACTION,
+  openTransactions,
+  request,
+  TRANSACTION_ABORTED,
+} from "./calls.ts";
 import { unexpectedAnswer } from "./failures.ts";
 
 /** Unlike an update or a delete, it conflicts with no other transaction. */
@@ -26,13 +33,6 @@ const addWrittenPartitions = method(
   [NO_SUCH_TRANSACTION, TRANSACTION_ABORTED],
 );
 
-const commitOwnTransaction = method(
-  "commit_txn",
-  request("CommitTxnRequest", { transaction: required(1, i64) }),
-  undefined,
-  [NO_SUCH_TRANSACTION, TRANSACTION_ABORTED],
-);
-
 /** A replay will not do: its commit passes over the partitions that it was told of in this way. */
 export async function announceWrites(
   pool: RawCaller,
@@ -47,7 +47,7 @@ export async function announceWrites(
       const written = { transaction, writeId, ...nameFields(name), partitions, operation: INSERT };
       return pool.write(addWrittenPartitions, { request: written }, about(name));
     });
-    await pool.write(commitOwnTransaction, { request: { transaction } }, about(name));
+    await pool.write(commitTransaction, { request: { transaction } }, about(name));
   } catch (error) {
     // Failing that, it times out.
     await pool.write(abortTransaction, { request: { transaction } }, about(name)).catch(() => undefined);

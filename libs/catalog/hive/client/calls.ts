@@ -370,7 +370,11 @@ const compaction = struct("ShowCompactResponseElement", {
 
 export const getCompactions = method(
   "show_compact",
-  request("ShowCompactRequest", { dbName: required(3, string), tableName: required(4, string) }),
+  request("ShowCompactRequest", {
+    dbName: optional(3, string),
+    tableName: optional(4, string),
+    state: optional(7, string),
+  }),
   struct("ShowCompactResponse", { compactions: required(1, list(compaction)) }),
 );
 
@@ -405,9 +409,9 @@ export const commitTransaction = method(
   "commit_txn",
   request("CommitTxnRequest", {
     transaction: required(1, i64),
-    replPolicy: required(2, string),
+    replPolicy: optional(2, string),
     writeEvents: optional(3, list(writeEvent)),
-    type: required(7, i32),
+    type: optional(7, i32),
   }),
   undefined,
   [NO_SUCH_TRANSACTION, TRANSACTION_ABORTED],

@@ -14,6 +14,7 @@ import type {
   OpenTransaction,
   PastCompaction,
   Transactions,
+  UncleanedCompaction,
   WriteIds,
   WriteRecord,
 } from "../../transactions.ts";
@@ -52,6 +53,9 @@ const COMPACTION_STATES = new Map<string, Compaction["state"]>([
   ["working", "working"],
   ["ready for cleaning", "cleaning"],
 ]);
+
+/** A request names a state as the server's database does. */
+const READY_FOR_CLEANING = "r";
 
 /** By Hive's CompactionType. The others write no directory. */
 const COMPACTION_KINDS: Record<number, PastCompaction["kind"]> = { 1: "minor", 2: "major", 3: "rebalance" };
@@ -245,6 +249,13 @@ export class ThriftReader implements MetastoreReader {
       const matches = fullName(compaction).toLowerCase() === fullName(name);
       return state !== undefined && matches ? [{ name, partition: compaction.partition, state }] : [];
     });
+  }
+
+  async uncleanedCompactions(): Promise<UncleanedCompaction[]> {
+    const { compactions } = await this.pool.read(calls.getCompactions, { request: { state: READY_FOR_CLEANING } });
+    return compactions.flatMap(({ type, transaction = 0n, database, table, partition = "" }) =>
+      COMPACTION_KINDS[type] ? [{ transaction, name: { database, table }, partition }] : [],
+    );
   }
 
   async pastCompactions(name: TableName): Promise<PastCompaction[]> {

@@ -22,6 +22,7 @@ import { addConstraints, dropConstraint } from "./constraints.ts";
 import { isException, unexpectedAnswer } from "./failures.ts";
 import { dropFunction, putFunction } from "./functions.ts";
 import { ThriftReader } from "./reader.ts";
+import { beginReading, endReading, keepReading } from "./reading.ts";
 import { changeRights } from "./rights.ts";
 import { deleteStatisticsOfColumn, writeColumnStatistics } from "./statistics.ts";
 
@@ -239,6 +240,18 @@ export class ThriftWriter extends ThriftReader implements Metastore {
 
   announceWrites(name: TableName, writeId: bigint, partitions: string[], owner: Owner): Promise<void> {
     return announceWrites(this.pool, { name, writeId, partitions }, owner);
+  }
+
+  beginReading(owner: Owner): Promise<bigint> {
+    return beginReading(this.pool, owner);
+  }
+
+  keepReading(transaction: bigint, tables: TableName[]): Promise<void> {
+    return keepReading(this.pool, transaction, tables);
+  }
+
+  endReading(transaction: bigint): Promise<void> {
+    return endReading(this.pool, transaction);
   }
 
   async abortTransaction(transaction: bigint): Promise<void> {

@@ -80,7 +80,8 @@ export const REPLAY_TRANSLATIONS: Translation[] = [
   translate(
     calls.commitTransaction,
     async (server, { request: { writeEvents, ...request } }) => {
-      if (writeEvents) await tellCompactor(server, request.transaction, request.replPolicy, writeEvents);
+      if (writeEvents && request.replPolicy)
+        await tellCompactor(server, request.transaction, request.replPolicy, writeEvents);
       await server.write(calls.commitTransaction, { request });
     },
     BEFORE_HIVE_4,

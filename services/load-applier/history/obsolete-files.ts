@@ -1,0 +1,45 @@
+import { releaseCleaner } from "../../../libs/formats/target.ts";
+import { keyOf } from "../../../libs/model/names.ts";
+import type { Lanes } from "../../../libs/support/async/lanes.ts";
+import { pause } from "../../../libs/support/async/signals.ts";
+import { messageOf } from "../../../libs/support/errors/errors.ts";
+import { findOwned } from "../catalog/replicas.ts";
+import type { Context } from "../context.ts";
+import { nameClaims } from "../stream/claims.ts";
+
+const RENEW_EVERY_MS = 1_000;
+
+/** Moves them to the history. No reader sees a difference, so a failure costs no resync. */
+export async function keepObsoleteFiles(context: Context, lanes: Lanes): Promise<void> {
+  const { lease, ledger, log, obsoleteFiles } = context;
+  const warn = (fields: Record<string, unknown>, error: unknown): void => {
+    lease.lost.throwIfAborted();
+    log.warn(fields, `Overwritten or compacted files could not be moved to the history: ${messageOf(error)}`);
+  };
+  await obsoleteFiles
+    .keepDue(context, async (name, keep) => {
+      // Waiting for one table would hold up the others.
+      if (nameClaims(name).some((claim) => lanes.isBusy(claim))) return false;
+      return lanes.run(nameClaims(name), async () => {
+        if (ledger.isDirty(name)) return false;
+        const replica = await findOwned(context, name);
+        if (replica) await keep(replica).catch((error: unknown) => warn({ name: keyOf(name) }, error));
+        return true;
+      });
+    })
+    .catch((error: unknown) => warn({}, error));
+}
+
+/** Until `signal`. It then lets the cleaner go on, since nobody may take over. */
+export async function holdCleanerBack(context: Context, signal: AbortSignal): Promise<void> {
+  const { cleanerHold, clock, lease, log } = context;
+  const warn = (error: unknown): void => {
+    lease.lost.throwIfAborted();
+    log.warn(
+      {},
+      `The transaction that holds back the target's cleaner could not be renewed or ended: ${messageOf(error)}`,
+    );
+  };
+  while (await pause(clock, RENEW_EVERY_MS, signal)) await cleanerHold.renew(context).catch(warn);
+  if (cleanerHold.isNeeded && !lease.lost.aborted) await releaseCleaner(context).catch(warn);
+}
