@@ -1,38 +1,26 @@
-import { createRequire } from "node:module";
 import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type LogEntry } from "kafkajs";
+import RequestQueue from "kafkajs/src/network/requestQueue/index.js";
+import secondCreation from "kafkajs/src/protocol/requests/createTopics/v2/response.js";
+import thirdCreation from "kafkajs/src/protocol/requests/createTopics/v3/response.js";
 import type { KafkaConfig } from "../../config/kafka-config.ts";
 import type { Log } from "../../support/log.ts";
 import { saslOptions } from "./login/sasl.ts";
 
-const require = createRequire(import.meta.url);
-
 /** For this long before a login ends, kafkajs logs in again at every request, and a broker allows one a second. */
 const LOGIN_AHEAD_MS = 1000;
 
-interface RequestQueue {
-  pending: unknown[];
-  scheduleCheckPendingRequests(): void;
-}
-
 /** kafkajs 2.2.4 re-arms a 1 ms timer on every connection for ever, even with no request waiting for it. */
 function stopIdleTimer(): void {
-  const { prototype }: { prototype: RequestQueue } = require("kafkajs/src/network/requestQueue");
+  const { prototype } = RequestQueue;
   const schedule = prototype.scheduleCheckPendingRequests;
   prototype.scheduleCheckPendingRequests = function (this: RequestQueue): void {
     if (this.pending.length > 0) schedule.call(this);
   };
 }
 
-interface CreationAnswer {
-  topicErrors: { topic: string; errorMessage: string | null }[];
-}
-
 /** kafkajs drops what the broker says of a topic that it will not make, and only that tells a service's rule. */
 function keepCreationReasons(): void {
-  for (const version of ["v2", "v3"]) {
-    const response: { parse(answer: CreationAnswer): Promise<unknown> } = require(
-      `kafkajs/src/protocol/requests/createTopics/${version}/response`,
-    );
+  for (const response of [secondCreation, thirdCreation]) {
     const { parse } = response;
     response.parse = (answer) =>
       parse(answer).catch((error: { errors?: (Error & { topic: string })[] }) => {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { explainTlsFailure } from "../../security/tls-failures.ts";
 import { messageOf, SkepError } from "../../support/errors/errors.ts";
 import { StorageError, type StorageFault } from "../../support/errors/storage-error.ts";

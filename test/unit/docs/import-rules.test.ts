@@ -33,7 +33,7 @@ const INNOCENT = [
   ["libs/bus/kafka/kafka-bus.ts", "node:net"],
   ["libs/doctor/doctor.ts", "../bus/kafka/kafka-bus.ts"],
   ["services/tailer/tailer.ts", "../../libs/support/reads.ts"],
-  ["services/cli/main.ts", "../tailer/tailer.ts"],
+  ["services/cli/program.ts", "../tailer/tailer.ts"],
   ["test/fake.ts", "node:path"],
 ];
 

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { z } from "zod";
+import * as z from "zod";
 import type { OAuthClient } from "../../../config/kafka-config.ts";
 import { agentsFor } from "../../../security/agents.ts";
 import { explainTlsFailure } from "../../../security/tls-failures.ts";

@@ -1,6 +1,6 @@
 // Reads the body of a WebHDFS answer.
 import type { Dispatcher } from "undici";
-import type { z } from "zod";
+import type * as z from "zod";
 import { messageOf } from "../../../support/errors/errors.ts";
 import { type Call, faultOfAnswer, unavailable } from "../faults.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Block } from "../../storage.ts";
 import { isUnknownOperation } from "../faults.ts";
 import { diskOf } from "../protocol.ts";

@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
 import { Agent, buildConnector } from "undici";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Secret, TlsConfig } from "../../../config/security-config.ts";
 import type { HdfsConfig } from "../../../config/storage-config.ts";
 import { type BeginKerberos, kerberosLogin } from "../../../security/kerberos.ts";

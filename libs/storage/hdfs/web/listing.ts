@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { StorageError } from "../../../support/errors/storage-error.ts";
 import { isUnknownOperation } from "../faults.ts";
 import { type HdfsStatus, undone } from "../protocol.ts";

@@ -1,6 +1,6 @@
 // Kerberos with one NameNode. SPNEGO earns a cookie, which goes with each call; the cookie earns a delegation token,
 // which goes with each transfer, because a DataNode takes nothing else.
-import { z } from "zod";
+import * as z from "zod";
 import type { BeginKerberos } from "../../../security/kerberos.ts";
 import { Renewable } from "../../../security/renewable.ts";
 import { SkepError } from "../../../support/errors/errors.ts";

@@ -1,5 +1,5 @@
 // The requests and answers that the parts of the WebHDFS storage share.
-import { z } from "zod";
+import * as z from "zod";
 import { pathOf } from "../../requests.ts";
 
 export interface Operation {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { HdfsConfig } from "../../../config/storage-config.ts";
 import { StorageError } from "../../../support/errors/storage-error.ts";
 import { pathOf } from "../../requests.ts";
