@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Notification } from "../../libs/catalog/event-log.ts";
+import { Message } from "../../libs/catalog/hive/events/message.ts";
 import { loadConfig } from "../../libs/config/load-config.ts";
 import { type PolicyState, policyState } from "../../libs/state/layout.ts";
 import type { State } from "../../libs/state/state.ts";
@@ -15,6 +17,13 @@ const POLL_MS = 20;
 const LIMIT_MS = 3_600_000;
 /** Long enough for what follows a run, such as tidying scratch space, to stay out of the next one's time. */
 const SETTLE_MS = 1_500;
+
+/** A version marker does not, nor does the transaction without a write id that tells the compactor what was written. */
+function changesReplica(notification: Notification): boolean {
+  const { eventType } = notification;
+  if (eventType === "COMMIT_TXN") return new Message(notification).ids("writeIds").length > 0;
+  return eventType !== "ALTER_DATABASE" && eventType !== "OPEN_TXN";
+}
 
 /** Skep's four processes, with their default settings, keeping one database's replica under a name of its own. */
 export class Replicator implements AsyncDisposable {
@@ -89,10 +98,10 @@ export class Replicator implements AsyncDisposable {
       begin();
       await this.becomeLevel();
     });
-    // The clock stopped at Skep's own word. The target's log shows whether anything but a version marker came later.
+    // The clock stopped at Skep's own word. The target's log shows whether a change came later.
     const end = await target.currentEventId();
     await sleep(SETTLE_MS);
-    const late = (await target.notifications(end, 100)).filter(({ eventType }) => eventType !== "ALTER_DATABASE");
+    const late = (await target.notifications(end, 100)).filter(changesReplica);
     assert.deepEqual(late, []);
     return sample;
   }

@@ -43,6 +43,13 @@ export interface WriteRecord {
   files: WrittenFile[];
 }
 
+/** Partitions that have writes up to that id. */
+export interface WrittenPartitions {
+  name: TableName;
+  writeId: bigint;
+  partitions: string[];
+}
+
 export interface WrittenFile {
   uri: string;
   /** The directory below the table's or partition's, such as `delta_0000001_0000001_0000`; or "". */
@@ -120,10 +127,10 @@ export interface TransactionManager extends TransactionReader {
   /** Does nothing if it is not open. On Hive 3 its write ids become valid, so they must have no files. */
   abortReplay(replay: Replay): Promise<void>;
   /**
-   * Tells the compactor that these partitions have writes up to that id, as write records would. It takes a transaction
-   * of the owner's, with no write id, and the server loads no partition and reads no file for it.
+   * Tells the compactor of them, as write records would. It takes a transaction of the owner's, with no write id, and
+   * the server loads no partition and reads no file for it.
    */
-  announceWrites(name: TableName, writeId: bigint, partitions: string[], owner: Owner): Promise<void>;
+  announceWrites(writes: WrittenPartitions[], owner: Owner): Promise<void>;
   /**
    * Opens a read-only transaction, as a query does. This and the next two are only for a server that `marksCompactions`.
    */

@@ -15,6 +15,7 @@ import type { TransferWork } from "../transfer/transfers.ts";
 import type { CleanerHold } from "./acid/cleaner-hold.ts";
 import type { ObsoleteFiles } from "./acid/obsolete-files.ts";
 import type { Prefetches } from "./acid/prefetches.ts";
+import type { Announcements } from "./acid/tell-compactor.ts";
 import type { Purges } from "./iceberg/purges.ts";
 
 export interface UnfinishedWrites {
@@ -27,6 +28,7 @@ export interface TargetParts extends ReplicaParts {
   prefetches: Prefetches;
   obsoleteFiles: ObsoleteFiles;
   cleanerHold: CleanerHold;
+  announcements: Announcements;
   purges: Purges;
 }
 
@@ -63,7 +65,7 @@ export interface FetchedWrite {
   /** Puts them in place, unseen, and gives the records to commit with. */
   publish(): Promise<WriteRecord[]>;
   /** It does not fail. */
-  afterCommit?(): Promise<void>;
+  afterCommit?(): void;
   release(): void;
 }
 

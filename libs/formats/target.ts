@@ -33,4 +33,5 @@ export function placeOf(parts: TargetParts, source: Table, replica: Table | unde
 export { CleanerHold, releaseCleaner } from "./acid/cleaner-hold.ts";
 export { ObsoleteFiles } from "./acid/obsolete-files.ts";
 export { Prefetches } from "./acid/prefetches.ts";
+export { Announcements } from "./acid/tell-compactor.ts";
 export { Purges } from "./iceberg/purges.ts";

@@ -38,7 +38,7 @@ export interface Witness {
 /** Writes one policy's history. Where none is kept, it still tells its witness of each removal. */
 export class Recorder {
   readonly reader: HistoryReader;
-  /** The target's databases whose compacted files Hive moves to its change-management root. */
+  /** The target's databases that are sources of replication, whose removed files Hive moves to its change-management root. */
   readonly recycling = new Set<string>();
   /** How many removals it has recorded. */
   announced = 0;

@@ -1,5 +1,5 @@
 import type { Constraints } from "../catalog/constraints.ts";
-import type { KnownRebalances } from "../catalog/transactions.ts";
+import type { KnownRebalances, WrittenPartitions } from "../catalog/transactions.ts";
 import type { Lease } from "../leases/lease.ts";
 import { greatest, least } from "../model/ids.ts";
 import { databaseName, keyOf, type Name, nameFromKey } from "../model/names.ts";
@@ -76,7 +76,7 @@ export class Ledger {
     readonly replays: JournaledMap<Replayed>,
     readonly holdings: JournaledMap<number>,
     readonly rebalances: JournaledMap<KnownRebalances>,
-    readonly unannounced: JournaledMap<string[]>,
+    readonly unannounced: JournaledMap<Omit<WrittenPartitions, "name">>,
     readonly recorded: JournaledMap<true>,
     private readonly earlierTotals: LoadTotals,
   ) {}

@@ -1,6 +1,6 @@
 import type { Role } from "../catalog/rights/rights.ts";
 import type { BoundGrant } from "../catalog/rights/source.ts";
-import type { KnownRebalances } from "../catalog/transactions.ts";
+import type { KnownRebalances, WrittenPartitions } from "../catalog/transactions.ts";
 import type { Counted, Cycle, LoadTotals } from "./cycles.ts";
 import { Cell, ExpendableCell, fromText, Marks, Records } from "./records.ts";
 import type { State, Write } from "./state.ts";
@@ -82,8 +82,8 @@ export interface PolicyState {
   constrained: Records<boolean>;
   /** For each full ACID table whose row ids are known to be the source's: the rebalances that this allows for. */
   rebalances: Records<KnownRebalances>;
-  /** By table: the partitions that a backlog has written, and of which the target's compactor has yet to hear. */
-  unannounced: Records<string[]>;
+  /** By table: the partitions that were written, and of which the target's compactor has yet to hear. */
+  unannounced: Records<Omit<WrittenPartitions, "name">>;
   /** By the target's names: other tables' constraints that Hive is about to drop along with a replica's. */
   namesakes: Records<string>;
   /** Names being written, each with whether its earlier writes are still intact if the applier dies now. */

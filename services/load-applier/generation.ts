@@ -145,6 +145,7 @@ export async function runGeneration(
       every(TICK_MS, (signal) => upkeep.look(signal)),
       every(TICK_MS, () => keepObsoleteFiles(context, scheduler.lanes)),
       (signal: AbortSignal) => holdCleanerBack(context, signal),
+      every(TICK_MS, () => context.announcements.send(context)),
       every(TICK_MS, () => context.purges.follow(context)),
       every(TICK_MS, () => loaded.mark(scheduler.cursor.eventId)),
       every(TICK_MS / 2, async () => ledger.publishProgress()),
@@ -162,6 +163,7 @@ export async function runGeneration(
     if (!halt.signal.aborted)
       await Promise.all([
         upkeep.flush().then(() => versionMarkers.markSome()),
+        context.announcements.send(context, true),
         loaded.mark(scheduler.cursor.eventId),
         copies.scratch.finishRemovals(),
       ]).catch(fail);

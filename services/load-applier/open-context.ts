@@ -1,5 +1,5 @@
 import { withDerivedFiles } from "../../libs/formats/storage.ts";
-import { CleanerHold, ObsoleteFiles, Prefetches, Purges } from "../../libs/formats/target.ts";
+import { Announcements, CleanerHold, ObsoleteFiles, Prefetches, Purges } from "../../libs/formats/target.ts";
 import type { LeaseHolder } from "../../libs/leases/lease-holder.ts";
 import { Brake } from "../../libs/replica/brake.ts";
 import { JournaledMap } from "../../libs/replica/journal.ts";
@@ -47,6 +47,7 @@ export async function openContext(
     copies,
     history: await openHistory(leaseHolder, ledger, from),
     obsoleteFiles,
+    announcements: new Announcements(),
     cleanerHold: new CleanerHold(obsoleteFiles),
     purges: new Purges(await JournaledMap.load(ledger.journal, stored.dropped)),
     origins: new Origins(leaseHolder, await readHomes(storage, policy.externalBaseDir, owner)),

@@ -10,17 +10,22 @@ import { hiddenUntilCommit, pathOnTarget } from "./directories.ts";
 import type { FetchedCommit } from "./prefetches.ts";
 import { recordWrite } from "./recording.ts";
 import { checkRowIds } from "./row-ids.ts";
-import { announceIfDue, needsRecords } from "./tell-compactor.ts";
+import { needsRecords } from "./tell-compactor.ts";
 
 export async function fetchWrite(work: TargetWork, committed: CommittedWrite): Promise<FetchedWrite> {
   const { write, held } = committed;
   work.cleanerHold.isNeeded = true;
   await checkRowIds(work, write);
   const commit = await work.prefetches.take(write, held.sd?.location ?? "", work.signal);
+  // In a backlog, a later commit's records will do.
+  const hasRecords = needsRecords(work, write) && !work.prefetches.backlog.isFollowed(write);
   return {
-    publish: () => publishWrite(work, committed, commit),
+    publish: async () => {
+      const records = await publishWrite(work, committed, commit);
+      return hasRecords ? records : [];
+    },
     release: commit.release,
-    afterCommit: () => announceIfDue(work, write),
+    afterCommit: hasRecords ? undefined : () => work.announcements.gather(work, write),
   };
 }
 
@@ -61,7 +66,6 @@ async function publishWrite(
     if (work.history.log && files.some(({ path }) => path.startsWith("base_"))) work.obsoleteFiles.add(name, to);
   }
   work.brake.grow(name, bytesOf(directories.flatMap(({ files }) => files)));
-  if (!needsRecords(work, write)) return [];
   return publications.map(({ partition, to, files }) => ({
     name: targetNameOf(work, name),
     writeId,

@@ -22,7 +22,7 @@ const MAX_LISTINGS = 3;
 
 /** Only HDFS has the checksums by which Hive names the files in its change-management root. */
 export function isRecycled({ history, storage }: Keeping, replica: Table): boolean {
-  const traits = replica.sd?.location ? storage.traitsOf(replica.sd.location) : undefined;
+  const traits = history.log && replica.sd?.location ? storage.traitsOf(replica.sd.location) : undefined;
   return history.recycling.has(nameOf(replica).database) && traits?.hasChecksums === true && !traits.hasEtags;
 }
 

@@ -37,8 +37,8 @@ import { dropTable, noteStrayProperties } from "./tables.ts";
 const REVIVED = "It was dropped, and the target has it again, as after a restore.";
 
 /** An operator turns it on, on the replica. */
-function noteRecycling({ log, recycling }: Context["history"], replica: Database | undefined): void {
-  if (log && replica?.parameters?.get(SOURCE_FOR)) recycling.add(replica.name);
+function noteRecycling({ recycling }: Context["history"], replica: Database | undefined): void {
+  if (replica?.parameters?.get(SOURCE_FOR)) recycling.add(replica.name);
   else if (replica) recycling.delete(replica.name);
 }
 

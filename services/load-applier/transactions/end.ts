@@ -192,8 +192,7 @@ export function endTransaction(work: Work, change: Ending, names: TableName[]): 
         await replays.abort(scope, transaction).catch(() => undefined);
       }
     }
-    const committed = delivered.filter(({ write }) => !failed.has(keyOf(write.name)));
-    await mapConcurrently(committed, CATALOG_CALLS_AT_ONCE, async ({ fetched }) => fetched?.afterCommit?.());
+    for (const { write, fetched } of delivered) if (!failed.has(keyOf(write.name))) fetched?.afterCommit?.();
     for (const { table, writeId } of ending) {
       const name = names.find((one) => keyOf(one) === table);
       if (!name || !ledger.recorded.has(table)) continue;

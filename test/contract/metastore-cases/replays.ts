@@ -51,7 +51,10 @@ export function describeReplays(fixture: Fixture): void {
       await replayWhole(7n, 20n);
       await begin(8n, 21n);
       const owner = { ...REPLAY_OWNER, host: fixture.database };
-      await metastore.announceWrites(fixture.name("t"), 20n, ["day=1", "day=2"], owner);
+      await metastore.announceWrites(
+        ["t", "u"].map((table) => ({ name: fixture.name(table), writeId: 20n, partitions: ["day=1", "day=2"] })),
+        owner,
+      );
       expect(await writeIds()).toEqual({ highest: 21n, open: [21n], aborted: [] });
       expect((await metastore.openTransactions()).filter(({ host }) => host === owner.host)).toEqual([]);
     });

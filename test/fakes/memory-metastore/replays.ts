@@ -42,13 +42,7 @@ export function abortReplay(server: Server, replay: Replay): void {
 }
 
 /** Nothing compacts by itself here, so only its transaction is to be seen. */
-export function announceWrites(
-  server: Server,
-  _name: TableName,
-  _id: bigint,
-  _partitions: string[],
-  owner: Owner,
-): void {
+export function announceWrites(server: Server, _writes: unknown, owner: Owner): void {
   commit(server, open(server, owner));
 }
 

@@ -28,35 +28,43 @@ async function deployOrders() {
     ...deployed,
     commit,
     announced,
-    announcements: () => announced.mock.calls.map(([, writeId, partitions]) => [writeId, partitions]),
+    announcements: () => announced.mock.calls.flatMap(([writes]) => writes.map(({ partitions }) => partitions)),
     recorded: () => committed.mock.calls.flatMap(([, records]) => records.map((record) => record.partition)),
   };
 }
 
-it("a commit by itself brings its write record, and a backlog's partitions are announced together", async () => {
-  const { commit, pass, announcements, recorded } = await deployOrders();
+it("the partitions that were written are announced together, once a minute and at a stop", async () => {
+  const { commit, pass, announcements, recorded, restartApplier } = await deployOrders();
   await commit("c");
   await pass(5_000);
   for (const day of ["a", "b", "a"]) await commit(day);
-  await pass(5_000);
-  expect([recorded(), announcements()]).toEqual([["day=c"], [[4n, ["day=a", "day=b"]]]]);
+  await pass(130_000);
+  expect([recorded(), announcements()]).toEqual([[], [["day=c", "day=a", "day=b"]]]);
+  await commit("b");
+  await pass(2_000);
+  await restartApplier();
+  expect(announcements().slice(1)).toEqual([["day=b"]]);
 });
 
-it("a long backlog is announced as it goes", async () => {
-  const { commit, pass, announcements } = await deployOrders();
-  for (let count = 0; count < 120; count++) await commit("a");
-  await pass(20_000);
-  expect(announcements().map(([writeId]) => writeId)).toEqual([100n, 120n]);
-});
-
-it("an announcement that fails costs no commit, and goes with the next", async () => {
-  const { needs, commit, pass, announced, announcements } = await deployOrders();
-  announced.mockRejectedValueOnce(new Error("Refused."));
-  for (const day of ["a", "b"]) await commit(day);
-  await pass(5_000);
+it("a replica that is a source of replication gets write records, except in a backlog", async () => {
+  const { needs, commit, pass, finish, wait, announcements, recorded } = await deployOrders();
+  const replica = await needs.target.database(NAME.database);
+  await needs.target.alterDatabase({ ...replica, parameters: replica.parameters.set("repl.source.for", "onward") });
+  await finish(wait());
   await commit("c");
   await pass(5_000);
-  expect(announcements().at(-1)).toEqual([3n, ["day=a", "day=b", "day=c"]]);
+  for (const day of ["a", "b"]) await commit(day);
+  await pass(65_000);
+  expect([recorded(), announcements()]).toEqual([["day=c", "day=b"], [["day=a"]]]);
+});
+
+it("what is written during an announcement goes with the next, as does one that fails", async () => {
+  const { needs, commit, pass, announced, announcements } = await deployOrders();
+  announced.mockRejectedValueOnce(new Error("Refused."));
+  announced.mockImplementationOnce(() => commit("a").then(() => needs.clock.sleep(5_000)));
+  for (const day of ["a", "b"]) await commit(day);
+  await pass(300_000);
+  expect(announcements()).toEqual([["day=a", "day=b"], ["day=a", "day=b"], ["day=a"]]);
   expect(await needs.target.writeIds(NAME)).toEqual({ highest: 3n, open: [], aborted: [] });
 });
 

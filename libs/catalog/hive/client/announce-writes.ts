@@ -1,5 +1,4 @@
-import type { TableName } from "../../../model/objects.ts";
-import type { Owner } from "../../transactions.ts";
+import type { Owner, WrittenPartitions } from "../../transactions.ts";
 import { i32, i64, list, required, string } from "../thrift/descriptors.ts";
 import { method } from "../thrift/messages.ts";
 import { inBatches } from "./batches.ts";
@@ -34,23 +33,21 @@ const addWrittenPartitions = method(
 );
 
 /** A replay will not do: its commit passes over the partitions that it was told of in this way. */
-export async function announceWrites(
-  pool: RawCaller,
-  { name, writeId, partitions: all }: { name: TableName; writeId: bigint; partitions: string[] },
-  owner: Owner,
-): Promise<void> {
-  const opened = await pool.write(openTransactions, { request: { count: 1, ...owner, agent: AGENT } }, about(name));
+export async function announceWrites(pool: RawCaller, writes: WrittenPartitions[], owner: Owner): Promise<void> {
+  const opened = await pool.write(openTransactions, { request: { count: 1, ...owner, agent: AGENT } });
   const [transaction] = opened.transactions;
   if (transaction === undefined) throw unexpectedAnswer(pool.label, "opened no transaction");
   try {
-    await inBatches(all, (partitions) => {
-      const written = { transaction, writeId, ...nameFields(name), partitions, operation: INSERT };
-      return pool.write(addWrittenPartitions, { request: written }, about(name));
-    });
-    await pool.write(commitTransaction, { request: { transaction } }, about(name));
+    for (const { name, writeId, partitions: all } of writes) {
+      await inBatches(all, (partitions) => {
+        const written = { transaction, writeId, ...nameFields(name), partitions, operation: INSERT };
+        return pool.write(addWrittenPartitions, { request: written }, about(name));
+      });
+    }
+    await pool.write(commitTransaction, { request: { transaction } });
   } catch (error) {
     // Failing that, it times out.
-    await pool.write(abortTransaction, { request: { transaction } }, about(name)).catch(() => undefined);
+    await pool.write(abortTransaction, { request: { transaction } }).catch(() => undefined);
     throw error;
   }
 }

@@ -8,7 +8,7 @@ import type { HiveFunction } from "../../functions.ts";
 import { type Metastore, MetastoreError } from "../../metastore.ts";
 import type { RightsChange } from "../../rights/rights.ts";
 import type { ColumnStatistics } from "../../statistics.ts";
-import type { Owner, Replay, WriteRecord } from "../../transactions.ts";
+import type { Owner, Replay, WriteRecord, WrittenPartitions } from "../../transactions.ts";
 import { formatFileEntries } from "../file-entries.ts";
 import { portableDatabase, portablePartition, portableTable } from "../portable.ts";
 import { newerIntoOlder } from "../versions.ts";
@@ -238,8 +238,8 @@ export class ThriftWriter extends ThriftReader implements Metastore {
     await this.pool.write(calls.abortTransaction, { request: replayFields(replay) }, aboutReplay(replay));
   }
 
-  announceWrites(name: TableName, writeId: bigint, partitions: string[], owner: Owner): Promise<void> {
-    return announceWrites(this.pool, { name, writeId, partitions }, owner);
+  announceWrites(writes: WrittenPartitions[], owner: Owner): Promise<void> {
+    return announceWrites(this.pool, writes, owner);
   }
 
   beginReading(owner: Owner): Promise<bigint> {
