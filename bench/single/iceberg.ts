@@ -12,6 +12,8 @@ import { usageOf } from "../support/usage.ts";
 
 const FILES = Number(process.argv[2] ?? 100);
 const ROUNDS = Number(process.argv[3] ?? 5);
+/** Each adds one file to the table before its bootstrap. */
+const EARLIER_COMMITS = Number(process.argv[4] ?? 0);
 const COMMITS = 10;
 const LIMIT_MS = 1_100_000;
 
@@ -58,6 +60,7 @@ await onSandbox(
       const table = `orders${rounds.length}`;
       const [home, own, hidden] = [`${root}/source/${table}`, `${root}/own/${table}`, `${outside}.${table}`];
       await createWithFiles((...sql) => spark("source", ...sql), hidden, home, FILES);
+      for (let count = 0; count < EARLIER_COMMITS; count++) await spark("source", `insert into ${hidden} values (2)`);
       let copy = 0;
       const iceberg = await secondsOf(async () => {
         const [row = ""] = await spark(
@@ -80,7 +83,9 @@ await onSandbox(
       await spark("source", `insert into ${database}.orders0 values (2)`);
       lags.push(await secondsOf(() => arrives("orders0")));
     }
-    assert.deepEqual(await spark("target", `select count(*) from ${database}.orders0`), [String(FILES + COMMITS)]);
+    assert.deepEqual(await spark("target", `select count(*) from ${database}.orders0`), [
+      String(FILES + EARLIER_COMMITS + COMMITS),
+    ]);
     assert.equal(dirtied(running.output.stderr).length, ROUNDS);
     const [iceberg, copy, bootstrap] = (["iceberg", "copy", "skep"] as const).map((key) =>
       median(rounds.map((one) => one[key])),
@@ -89,11 +94,12 @@ await onSandbox(
     console.log(
       JSON.stringify({
         files: FILES,
+        earlierCommits: EARLIER_COMMITS,
         iceberg,
         copy,
         bootstrap,
         lag: median(lags),
-        worstLag: Math.max(...lags),
+        lags,
         megabytes,
       }),
     );

@@ -5,7 +5,6 @@ import { least } from "../../model/ids.ts";
 import { keyOf, nameOf } from "../../model/names.ts";
 import type { Table, TableName } from "../../model/objects.ts";
 import { filterOf } from "../../model/partition-filter.ts";
-import { isPartitioned } from "../../model/tables.ts";
 import { targetNameOf } from "../../replica/placement.ts";
 import { alterReplica } from "../../replica/tables.ts";
 import type { Arrangement } from "../../transfer/compare.ts";
@@ -58,9 +57,8 @@ export async function planResync(
       if (held) {
         await seedWriteIds(work, onTarget, writeId);
         await settle(work, onTarget, () => copyAgain({ arrangement }));
+        await announceInstalled(work, onTarget);
       }
-      // A new table without partitions is whole as it appears.
-      if (held || isPartitioned(source)) await announceInstalled(work, onTarget);
       if (rowIds.found) ledger.rebalances.set(key, rowIds.found);
     },
   };

@@ -200,15 +200,16 @@ async function installOver(work: Work, resync: Resync, held: Table | undefined, 
 
   const installed = draft.isPartial && work.history.log ? await claimName(work, name) : undefined;
   if (installed) await recordTable(work, draft, installed);
-  await checkDirectories(work, resync, place, held !== undefined, unreadable);
+  // A new table's copies were given their permissions as they were made. The metastore has made the directories that got none.
+  const isUnmatched = ({ files }: Pairing): boolean => held !== undefined || (!brought && countOf(files) === 0);
+  await checkDirectories(work, resync, place, isUnmatched, unreadable);
 }
 
-/** A new table's copies were given their permissions as they were made. */
 async function checkDirectories(
   work: Work,
   resync: Resync,
   place: Place | undefined,
-  hasOldFiles: boolean,
+  isUnmatched: (pairing: Pairing) => boolean,
   unreadable: Unreadable[],
 ): Promise<void> {
   const { table, problem } = resync.head;
@@ -218,9 +219,7 @@ async function checkDirectories(
     if (place === undefined) return;
     const pairings = pairingsIn(part, place);
     absences.push(...(await findAbsences(work, pairings)));
-    // The metastore has made the directories that got no file.
-    const unmatched = hasOldFiles ? pairings : pairings.filter(({ files }) => countOf(files) === 0);
-    problems.push(...(await matchPermissions(work, table, place, unmatched, formatOf(table))));
+    problems.push(...(await matchPermissions(work, table, place, pairings.filter(isUnmatched), formatOf(table))));
   });
   noteDirectories(work, nameOf(table), { problems, absences, isFirst: true });
 }

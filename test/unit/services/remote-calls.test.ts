@@ -99,7 +99,7 @@ async function callsOfBacklog(commits: number) {
 
 it("the bootstrap of an ACID table with one partition", async () => {
   const cost = costOfEach(10, await callsOfBootstrap(10, 1), await callsOfBootstrap(20, 1));
-  expectAtMost(cost, { source: 11, target: 14, storage: 31, state: 6, bus: 2 });
+  expectAtMost(cost, { source: 11, target: 12, storage: 31, state: 6, bus: 2 });
 });
 
 it("the bootstrap of one more partition", async () => {
