@@ -60,6 +60,10 @@ const repack = (bytes: Buffer): Promise<Buffer> => new AvroFile(bytes).rewrite(a
 class Carrier {
   /** Of rewritten manifests and delete files, by their paths in the copy. */
   private readonly lengths = new Map<string, Promise<number>>();
+  /** By the originals' paths. Each snapshot's list names most of the manifests again. */
+  private readonly rewrittenPaths = new Map<string, Promise<string>>();
+  /** Most manifests have few files, so those of many share a transfer. */
+  private readonly gathered: PlainFile[] = [];
   private readonly copying = new Set<string>();
   private readonly deleteSlots = pLimit(DELETE_FILES_AT_ONCE);
 
@@ -87,13 +91,15 @@ class Carrier {
       const length = await this.carryManifest(path, needsAll);
       this.lengths.set(await this.mapRewritten(path), Promise.resolve(length));
     });
+    for (const path of metadata.statistics) {
+      const file = await this.plainFile({ path });
+      if (!heldPaths.has(asPathInFile(file.place))) this.gathered.push(file);
+    }
     await mapConcurrently(
-      added.flatMap(({ list }) => list ?? []),
+      [() => this.copyGathered(), ...added.flatMap(({ list }) => (list ? () => this.carryList(list) : []))],
       LISTS_AT_ONCE,
-      (list) => this.carryList(list),
+      (step) => step(),
     );
-    const statistics = await Promise.all(metadata.statistics.map((path) => this.plainFile({ path })));
-    await this.copy(statistics.filter(({ place }) => !heldPaths.has(asPathInFile(place))));
 
     const changes = { mapPath: this.mapPath, mapRewritten: this.mapRewritten, renames: destination.renames };
     const none = { mapPath: unchanged, mapRewritten: unchanged, renames: new Map() };
@@ -108,7 +114,12 @@ class Carrier {
 
   private readonly mapPath: PathMap = async (path) => asPathInFile(await this.placeOf(path));
 
-  private readonly mapRewritten: PathMap = async (path) => this.destination.names.rewritten(await this.mapPath(path));
+  private readonly mapRewritten: PathMap = (path) => {
+    const mapped =
+      this.rewrittenPaths.get(path) ?? this.mapPath(path).then((one) => this.destination.names.rewritten(one));
+    this.rewrittenPaths.set(path, mapped);
+    return mapped;
+  };
 
   /** A new snapshot has most of its manifests from its parent. */
   private async learnLengths(added: Snapshot[], kept: Set<string>): Promise<void> {
@@ -149,21 +160,19 @@ class Carrier {
   }
 
   private async carryManifest(path: string, needsAll: boolean): Promise<number> {
-    const files: PlainFile[] = [];
     const move = async (entry: ManifestEntry): Promise<void> => {
       if (entry.kind !== "plain") return this.moveDeletes(entry, entry.kind);
       const file = await this.plainFile(entry);
-      if (entry.status === "added" || (entry.status === "existing" && needsAll)) files.push(file);
+      if (entry.status === "added" || (entry.status === "existing" && needsAll)) this.gathered.push(file);
       await entry.moveTo(asPathInFile(file.place), entry.length, this.mapPath);
     };
     const bytes = await this.source.open(path, (original) =>
       new AvroFile(original).rewrite(async (records) => {
         await mapConcurrently(records, ENTRIES_AT_ONCE, (record) => move(new ManifestEntry(record)));
-        if (files.length >= FILES_PER_COPY) await this.copy(files.splice(0));
+        if (this.gathered.length >= FILES_PER_COPY) await this.copyGathered();
         await this.source.giveWay();
       }),
     );
-    await this.copy(files);
     return this.put(path, bytes, repack);
   }
 
@@ -192,9 +201,9 @@ class Carrier {
   }
 
   /** Two manifests may have one file. */
-  private async copy(files: PlainFile[]): Promise<void> {
-    const { copying } = this;
-    const own = files.filter(({ place }) => copying.size < copying.add(place).size);
+  private async copyGathered(): Promise<void> {
+    const { copying, gathered } = this;
+    const own = gathered.splice(0).filter(({ place }) => copying.size < copying.add(place).size);
     if (own.length > 0) await this.destination.copy(own);
     for (const { place } of own) copying.delete(place);
   }
