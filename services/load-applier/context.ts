@@ -20,6 +20,4 @@ export interface Context extends TargetParts {
 export interface Work extends Context, TargetWork {
   /** When the source was as the change says. */
   moment: Moment | undefined;
-  /** For a change in the stream: when it joined its table's queue, in the clock's elapsed time. */
-  queuedAt?: number;
 }

@@ -45,6 +45,14 @@ describe("in the stream", () => {
     expect(await hive.replays(skep.prefix)).toEqual([]);
   });
 
+  test("the open transactions can be read while another is being opened, at which Hive hangs up", async () => {
+    // An id without a row, as another client has for a moment.
+    await hive.backingSql("source", `select nextval(pg_get_serial_sequence('"TXNS"', 'TXN_ID'))`);
+    const transaction = await writer.openTransaction();
+    expect((await source.openTransactions()).map(({ id }) => id)).toContain(transaction);
+    await writer.commit(transaction);
+  });
+
   test("commits out of write-id order survive a major compaction on the target", async () => {
     const { database, table, notes, rows } = await running();
     const compact = () => hive.sql("target", `alter table ${database}.notes compact 'major' and wait`);

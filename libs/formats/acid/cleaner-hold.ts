@@ -61,6 +61,7 @@ export class CleanerHold {
   /** The compactions that the last look found. */
   private seen = new Set<bigint>();
   private pending: Pending[] = [];
+  private holds: Set<bigint> | undefined;
 
   constructor(private readonly obsoleteFiles: ObsoleteFiles) {}
 
@@ -70,14 +71,19 @@ export class CleanerHold {
     if (!this.isNeeded || !history.log || clock.elapsed() - this.lookedAt < LOOK_EVERY_MS) return;
     this.lookedAt = clock.elapsed();
     if (!(await target.abilities()).marksCompactions) return;
-    const earlier = await findHolds(parts);
+    this.holds ??= new Set(await findHolds(parts));
+    const earlier = [...this.holds];
     const latest = await target.beginReading({ user: userOf(parts), host: "skep" });
+    this.holds.add(latest);
     const holds = [greatest(0n, ...earlier), latest];
     for (const batch of await this.findCompacted(parts, latest))
       this.pending.push({ batch, holds, since: clock.elapsed() });
     this.pending = this.pending.filter((one) => isWorthWaiting(parts, one));
     const needed = new Set(this.pending.flatMap((one) => one.holds));
-    for (const hold of earlier) await (needed.has(hold) ? target.keepReading(hold, []) : target.endReading(hold));
+    for (const hold of earlier) {
+      await (needed.has(hold) ? target.keepReading(hold, []) : target.endReading(hold));
+      if (!needed.has(hold)) this.holds.delete(hold);
+    }
   }
 
   private async findCompacted(parts: ReplicaParts, hold: bigint): Promise<Set<Batch>> {

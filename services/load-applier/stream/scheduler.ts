@@ -142,14 +142,13 @@ export class Scheduler {
 
   private async inTurn(claims: Claim[], queued: Queued[], apply: (work: Work) => Promise<void>): Promise<void> {
     const { context, fail, halt } = this.parts;
-    const queuedAt = context.clock.elapsed();
     const run = async (): Promise<void> => {
       halt.throwIfAborted();
       const running = cancellation(halt);
       this.running.add(running);
       try {
         const { signal } = running;
-        await apply({ ...context, signal, isCatchingUp: false, urgency: "live", moment: undefined, queuedAt });
+        await apply({ ...context, signal, isCatchingUp: false, urgency: "live", moment: undefined });
       } finally {
         running.abort();
         this.running.delete(running);

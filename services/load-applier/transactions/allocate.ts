@@ -12,7 +12,7 @@ export async function allocateWriteIds(work: Work, { name, allocations }: Change
   if (ledger.notes.get(keyOf(name))?.kind === "skipped") return;
   const onTarget = targetNameOf(work, name);
   const [held, allocated] = await Promise.all([
-    work.recentTables.get(name, () => claimName(work, name), work.queuedAt),
+    work.recentTables.get(name, () => claimName(work, name), work.moment),
     target.highestAllocatedWriteId(onTarget),
   ]);
   if (held && !formatOfReplica(held).hasWriteIds) throw new NeedsResync("It is becoming transactional.");

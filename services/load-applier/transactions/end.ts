@@ -67,7 +67,7 @@ async function fetchPart(
   ledger.noteUnconfirmed(name, writeId - 1n);
   if (directories.length === 0) return { write, scope };
 
-  const held = await work.recentTables.get(name, () => claimName(work, name), work.queuedAt);
+  const held = await work.recentTables.get(name, () => claimName(work, name), work.moment);
   const format = held?.sd?.location ? targetFormatOfReplica(held) : undefined;
   if (!held || !format?.fetchWrite) throw new NeedsResync("It is missing on the target.");
   await ensureBase(work, name, held);

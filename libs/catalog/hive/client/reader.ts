@@ -31,6 +31,7 @@ import { readCatalogs } from "./catalogs.ts";
 import { readConstraints } from "./constraints.ts";
 import { isException, MESSAGE_TOO_LARGE, unexpectedAnswer } from "./failures.ts";
 import { readFunctions } from "./functions.ts";
+import { readOpenTransactions } from "./open-transactions.ts";
 import { readReplayedTransactions } from "./replayed.ts";
 import { readGrants, readRoles } from "./rights.ts";
 import { readColumnStatistics } from "./statistics.ts";
@@ -213,11 +214,8 @@ export class ThriftReader implements MetastoreReader {
     return readReplayedTransactions(this.pool, scope);
   }
 
-  async openTransactions(): Promise<OpenTransaction[]> {
-    const { transactions } = await this.pool.read(calls.getTransactionInfo, {});
-    return transactions
-      .filter(({ state }) => state === calls.OPEN_TRANSACTION_STATE)
-      .map(({ id, user, host }) => ({ id, user, host }));
+  openTransactions(): Promise<OpenTransaction[]> {
+    return readOpenTransactions(this.pool, () => this.transactions());
   }
 
   async transactionsLocking({ database, table }: { database: string; table: string | null }): Promise<bigint[]> {
