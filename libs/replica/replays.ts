@@ -108,7 +108,7 @@ export class Replays {
   /** Hive ignores the commit of a replay that was aborted from outside, so ask first. */
   async isStillOpen(scope: string, transaction: bigint): Promise<boolean> {
     const recorded = this.find(scope, transaction);
-    return recorded !== undefined && (await this.open(recorded)) === recorded.id;
+    return recorded !== undefined && (await this.leaseHolder.target.transactions()).open.includes(recorded.id);
   }
 
   /** The replay stays on record until `forget`, so that a failure after this still finds its write ids. */

@@ -47,6 +47,21 @@ export function describeReplays(fixture: Fixture): void {
       ]);
     });
 
+    it("is listed as open until it ends, and tables that are asked about together each get their own write ids", async () => {
+      const transaction = await begin(8n, 21n);
+      const names = ["none", "t", "t"].map((table) => fixture.name(table));
+      await replayWhole(9n, 22n);
+      const all = await Promise.all(names.map((name) => metastore.writeIds(name)));
+      expect(all.map(({ highest, open }) => [highest, open])).toEqual([
+        [0n, []],
+        [22n, [21n]],
+        [22n, [21n]],
+      ]);
+      expect((await metastore.transactions()).open).toContain(transaction);
+      await metastore.abortReplay(fixture.replay(8n));
+      expect((await metastore.transactions()).open).not.toContain(transaction);
+    });
+
     it("is left as it is by an announcement of writes, whose transaction ends and takes no write id", async () => {
       await replayWhole(7n, 20n);
       await begin(8n, 21n);

@@ -2,6 +2,7 @@ import { fromHive2 } from "../../../model/hive-2-tables.ts";
 import { isArchiveWithoutHost, withDataLocation } from "../../../model/locations.ts";
 import type { Database, Partition, Table, TableName } from "../../../model/objects.ts";
 import { DEFAULT_CATALOG, isTransactional } from "../../../model/objects.ts";
+import { shareReads } from "../../../support/async/shared-reads.ts";
 import type { Abilities } from "../../abilities.ts";
 import type { Constraints } from "../../constraints.ts";
 import type { Notification } from "../../event-log.ts";
@@ -190,9 +191,20 @@ export class ThriftReader implements MetastoreReader {
     return readColumnStatistics(this.pool, name, partitionNames, columns);
   }
 
+  // Each commit asks these two, so in a backlog many tables do at once.
+  readonly #writeIds = shareReads(async (fullTableNames: string[]) => {
+    const subject = fullTableNames.length > 1 ? `${fullTableNames.length} tables` : fullTableNames[0];
+    return (await this.pool.read(calls.getWriteIds, { request: { fullTableNames } }, { subject })).tables;
+  });
+  readonly #transactions = shareReads(async (askers: undefined[]) => {
+    const list = await this.pool.read(calls.getTransactions, {
+      request: { excludeTypes: [calls.TransactionType.readOnly] },
+    });
+    return askers.map(() => list);
+  });
+
   async writeIds(name: TableName): Promise<WriteIds> {
-    const request = { fullTableNames: [fullName(name)] };
-    const [ids] = (await this.pool.read(calls.getWriteIds, { request }, about(name))).tables;
+    const ids = await this.#writeIds(fullName(name));
     if (ids === undefined) throw unexpectedAnswer(this.pool.label, `gave no write ids for ${fullName(name)}`);
     return splitInvalid(ids);
   }
@@ -206,8 +218,7 @@ export class ThriftReader implements MetastoreReader {
   }
 
   async transactions(): Promise<Transactions> {
-    const request = { excludeTypes: [calls.TransactionType.readOnly] };
-    return splitInvalid(await this.pool.read(calls.getTransactions, { request }));
+    return splitInvalid(await this.#transactions(undefined));
   }
 
   replayedTransactions(scope: string): Promise<bigint[] | undefined> {

@@ -58,12 +58,12 @@ export const TRANSACTION_TRANSLATIONS: Translation[] = [
   translate(
     calls.getWriteIds,
     async (server, { request: { fullTableNames, writeId } }) => {
-      const tables: IdList[] = [];
+      const [tables, transactions] = [[] as IdList[], await transactionsOf(server)];
       for (const fullName of fullTableNames) {
         if (writeId !== undefined && !(await (await allocationsOf(server, fullName)).knows(writeId))) {
           throw new MetastoreError(calls.META, `${fullName} has the invalid write id ${writeId}.`, "It is forgotten.");
         }
-        tables.push(await writeIdsSeenBy(server, fullName, await transactionsOf(server)));
+        tables.push(await writeIdsSeenBy(server, fullName, transactions));
       }
       return { tables };
     },
