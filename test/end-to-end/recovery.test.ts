@@ -57,7 +57,10 @@ test("a backlog of overwrites, renames, truncates and reused names ends as the s
   await skep.sync();
   expect(await expectEqualWarehouses(database)).toEqual(expected);
   expect((await skep.status()).progress.filesCopied).toBe(0);
-  expect(await hive.sql("target", `repl status ${database}`)).toEqual([eventId]);
+  // The source's compactor may log events of its own meanwhile.
+  const [shown] = await hive.sql("target", `repl status ${database}`);
+  expect(BigInt(shown)).toBeGreaterThanOrEqual(BigInt(eventId));
+  expect(BigInt(shown)).toBeLessThanOrEqual(await source.currentEventId());
 
   // As if these alone had been put back from an older backup.
   await target.dropTable(name("moved"), false);

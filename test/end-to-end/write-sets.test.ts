@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { baseDirectory, deltaDirectory, fullAcidTable, partition } from "../support/catalog.ts";
 import { deploy, hive } from "../support/end-to-end.ts";
+import { eventually } from "../support/warehouses.ts";
 
 const deleteDelta = (writeId: bigint) => `delete_${deltaDirectory(writeId)}`;
 
@@ -29,7 +30,13 @@ test("an update whose legs lie in two partitions keeps both, and conflicts leg b
   // What the overwrite covers has left the target's table for its history. The source waits for its cleaner.
   const covered = `day=new/${deltaDirectory(1n, 1)}`;
   const uncovered = (await hive.files("source", name("orders"))).filter((file) => !file.includes(covered));
-  expect(await hive.files("target", name("orders"))).toEqual(uncovered);
+  // That waits for any query that is open on the target, and other tests run some.
+  const held = () => hive.files("target", name("orders"));
+  await eventually("the move", async () => {
+    if ((await held()).length > uncovered.length) await skep.sync();
+    return (await held()).length === uncovered.length;
+  });
+  expect(await held()).toEqual(uncovered);
   const leg = (day: string, operation: string) => ({ table: `${database}.orders`, partition: `day=${day}`, operation });
   const report = await skep.report("txn", String(moving));
   expect(report.legs).toEqual(expect.arrayContaining([leg("old", "delete"), leg("new", "insert")]));

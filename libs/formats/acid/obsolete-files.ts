@@ -42,6 +42,9 @@ export interface Batch {
   isDone?: boolean;
 }
 
+/** Runs work on a clean table's replica while nothing else changes that. It gives false if it cannot now. */
+type InLane = (name: TableName, work: (replica: Table) => Promise<void>) => Promise<boolean>;
+
 export class ObsoleteFiles {
   /** By table: the batch whose turn it is, and one that gathers meanwhile, so that a busy table gets its turn too. */
   private readonly waiting = new Map<string, [Batch, Batch?]>();
@@ -56,13 +59,22 @@ export class ObsoleteFiles {
     return batch;
   }
 
-  /** `inLane` runs work on a clean table's replica while nothing else changes that. It gives false if it cannot now. */
-  async keepDue(
-    parts: ReplicaParts,
-    inLane: (name: TableName, work: (replica: Table) => Promise<void>) => Promise<boolean>,
-  ): Promise<void> {
+  async keepDue(parts: ReplicaParts, inLane: InLane): Promise<void> {
+    const queues = [...this.waiting.values()];
+    await this.advance(
+      parts,
+      inLane,
+      queues.map(([first]) => first),
+    );
+    await this.advance(
+      parts,
+      inLane,
+      queues.flatMap(([first, next]) => (first.isDone && next) || []),
+    );
+  }
+
+  private async advance(parts: ReplicaParts, inLane: InLane, batches: Batch[]): Promise<void> {
     const { target } = parts;
-    const batches = [...this.waiting.values()].map(([first]) => first);
     for (const batch of batches.filter(({ committed }) => committed === undefined)) {
       const hasRun = await inLane(batch.name, async (replica) => {
         const [ids, transactions] = [await target.writeIds(nameOf(replica)), await target.transactions()];

@@ -12,7 +12,7 @@ import { messageOf } from "../../support/errors/errors.ts";
 
 /** The compactor itself looks every five minutes. */
 const ANNOUNCE_EVERY_MS = 60_000;
-/** A table with this many is announced at once, since its list is stored anew for each one more. */
+/** A table with this many is announced at once, since its list is stored anew at each commit. */
 const MOST_GATHERED = 100;
 const TABLES_PER_TRANSACTION = 100;
 
@@ -39,7 +39,7 @@ export class Announcements {
     for (const partition of written) this.later.get(key)?.add(partition);
     const known = ledger.unannounced.get(key)?.partitions ?? [];
     const partitions = [...new Set([...known, ...written])];
-    if (partitions.length > known.length) ledger.unannounced.set(key, { writeId, partitions });
+    if (written.length > 0) ledger.unannounced.set(key, { writeId, partitions });
     if (partitions.length >= MOST_GATHERED) this.full.add(key);
   }
 
