@@ -20,10 +20,7 @@ export async function fetchWrite(work: TargetWork, committed: CommittedWrite): P
   // In a backlog, a later commit's records will do.
   const hasRecords = needsRecords(work, write) && !work.prefetches.backlog.isFollowed(write);
   return {
-    publish: async () => {
-      const records = await publishWrite(work, committed, commit);
-      return hasRecords ? records : [];
-    },
+    publish: () => publishWrite(work, committed, commit, hasRecords),
     release: commit.release,
     afterCommit: hasRecords ? undefined : () => work.announcements.gather(work, write),
   };
@@ -34,6 +31,7 @@ async function publishWrite(
   work: TargetWork,
   committed: CommittedWrite,
   commit: FetchedCommit,
+  hasRecords: boolean,
 ): Promise<WriteRecord[]> {
   const { write, held, replay, spans } = committed;
   const { replays, storage, target } = work;
@@ -66,6 +64,7 @@ async function publishWrite(
     if (work.history.log && files.some(({ path }) => path.startsWith("base_"))) work.obsoleteFiles.add(name, to);
   }
   work.brake.grow(name, bytesOf(directories.flatMap(({ files }) => files)));
+  if (!hasRecords) return [];
   return publications.map(({ partition, to, files }) => ({
     name: targetNameOf(work, name),
     writeId,

@@ -3,17 +3,9 @@ import { i32, i64, list, required, string } from "../thrift/descriptors.ts";
 import { method } from "../thrift/messages.ts";
 import { inBatches } from "./batches.ts";
 import { about, nameFields } from "./call-helpers.ts";
-import { AGENT } from "./call-options.ts";
 import type { RawCaller } from "./caller.ts";
-import {
-  abortTransaction,
-  commitTransaction,
-  NO_SUCH_TRANSACTION,
-  openTransactions,
-  request,
-  TRANSACTION_ABORTED,
-} from "./calls.ts";
-import { unexpectedAnswer } from "./failures.ts";
+import { abortTransaction, commitTransaction, NO_SUCH_TRANSACTION, request, TRANSACTION_ABORTED } from "./calls.ts";
+import { openOwnTransaction } from "./own-transaction.ts";
 
 /** Unlike an update or a delete, it conflicts with no other transaction. */
 const INSERT = 2;
@@ -34,9 +26,7 @@ const addWrittenPartitions = method(
 
 /** A replay will not do: its commit passes over the partitions that it was told of in this way. */
 export async function announceWrites(pool: RawCaller, writes: WrittenPartitions[], owner: Owner): Promise<void> {
-  const opened = await pool.write(openTransactions, { request: { count: 1, ...owner, agent: AGENT } });
-  const [transaction] = opened.transactions;
-  if (transaction === undefined) throw unexpectedAnswer(pool.label, "opened no transaction");
+  const transaction = await openOwnTransaction(pool, owner);
   try {
     for (const { name, writeId, partitions: all } of writes) {
       await inBatches(all, (partitions) => {

@@ -5,18 +5,17 @@ import type { Owner } from "../../transactions.ts";
 import { i64, map, required, string } from "../thrift/descriptors.ts";
 import { method } from "../thrift/messages.ts";
 import { fullName } from "./call-helpers.ts";
-import { AGENT } from "./call-options.ts";
 import type { RawCaller } from "./caller.ts";
 import {
   commitTransaction,
   META,
   NO_SUCH_TRANSACTION,
-  openTransactions,
   request,
   TRANSACTION_ABORTED,
   TransactionType,
 } from "./calls.ts";
-import { isException, unexpectedAnswer } from "./failures.ts";
+import { isException } from "./failures.ts";
+import { openOwnTransaction } from "./own-transaction.ts";
 
 const FIRST_WRITE_ID = 1n;
 
@@ -36,14 +35,11 @@ const addLowestWriteIds = method(
 const about = (transaction: bigint): { subject: string } => ({ subject: `transaction ${transaction}` });
 
 function unlessEnded(error: unknown): void {
-  if (!isException(error, NO_SUCH_TRANSACTION) && !isException(error, TRANSACTION_ABORTED)) throw error;
+  if (!isException(error, NO_SUCH_TRANSACTION, TRANSACTION_ABORTED)) throw error;
 }
 
-export async function beginReading(pool: RawCaller, owner: Owner): Promise<bigint> {
-  const wanted = { count: 1, ...owner, agent: AGENT, type: TransactionType.readOnly };
-  const [transaction] = (await pool.write(openTransactions, { request: wanted })).transactions;
-  if (transaction === undefined) throw unexpectedAnswer(pool.label, "opened no transaction");
-  return transaction;
+export function beginReading(pool: RawCaller, owner: Owner): Promise<bigint> {
+  return openOwnTransaction(pool, owner, TransactionType.readOnly);
 }
 
 export async function keepReading(pool: RawCaller, transaction: bigint, tables: TableName[]): Promise<void> {
