@@ -25,3 +25,5 @@ export interface Context extends Needs {
 }
 /** In one batch of a resync or a sweep, unless a single directory has more. It bounds the applier's memory. */
 export const FILES_PER_BATCH = 10_000;
+/** How many tables a sweep reads at a time. */
+export const TABLES_PER_CALL = 100;

@@ -13,8 +13,8 @@ import type { Resyncs } from "../resyncs/resyncs.ts";
 import type { Stream } from "../stream/stream.ts";
 import type { CycleLog } from "./cycle-log.ts";
 import { outcomeOf } from "./cycle-outcome.ts";
-import { SweepPace } from "./pace.ts";
-import { sweep } from "./sweep.ts";
+import { CheckTimes, SweepPace } from "./pace.ts";
+import { sweep, sweepTransactional } from "./sweep.ts";
 import { asksForCycle, awaitsResyncs, type Timetable } from "./timetable.ts";
 
 const POLL_MS = 300;
@@ -33,6 +33,7 @@ export interface CyclesParts {
 export class Cycles {
   private readonly served: Set<string>;
   private readonly sweeps = new Set<Promise<void>>();
+  private readonly checkTimes: CheckTimes;
   private isSweepingAll = false;
   /** A command waits for the next sweep of all tables, which cannot begin while one runs. */
   private isNextAwaited = false;
@@ -44,6 +45,7 @@ export class Cycles {
     served: string[],
   ) {
     this.served = new Set(served);
+    this.checkTimes = new CheckTimes(context);
   }
 
   /** On a schedule, it ends once there is nothing more to do until the next time. */
@@ -139,12 +141,15 @@ export class Cycles {
     const { log, timetable } = this.parts;
     const isDue =
       timetable?.isDue() ?? (!this.isSweepingAll && clock.now() - outbox.cursor.sweptAt >= policy.sweepEveryMs);
+    const isCheckDue = timetable === undefined && this.checkTimes.isDue();
     // After a restart, the open cycle may itself be the one that is due.
     if (log.open && isDue && !waits.includes(log.open.id)) await log.skip(outbox.cursor, timetable?.take() ?? []);
     if (this.isSweepingAll && log.open) return;
     if (!log.open && (isDue || isAsked)) waits.push(await log.begin(outbox.cursor, timetable?.take() ?? []));
     // A skipped cycle still sweeps, or one slow table would keep the others' files from arriving.
-    if (!this.isSweepingAll && (isDue || waits.length > 0)) void this.begin(null, waits, running);
+    if (this.isSweepingAll) return;
+    if (isDue || waits.length > 0) void this.begin(null, waits, running);
+    else if (isCheckDue) void this.track(null, running, () => this.checkTransactional(running.signal));
   }
 
   private async replay(id: string, fromEventId: bigint, signal: AbortSignal): Promise<void> {
@@ -159,8 +164,14 @@ export class Cycles {
   /** It never rejects. */
   private begin(only: TableName | null, requests: string[], running: Cancellation): Promise<void> {
     for (const id of requests) this.served.add(id);
+    return this.track(only, running, () => this.cycle(only, requests, running.signal));
+  }
+
+  private track(only: TableName | null, running: Cancellation, run: () => Promise<void>): Promise<void> {
     if (only === null) this.isSweepingAll = true;
-    const task = this.cycle(only, requests, running.signal)
+    this.adoptedChecked ??= checkAdopted(this.context, running.signal);
+    const task = this.adoptedChecked
+      .then(run)
       .catch((error: unknown) => running.abort(error))
       .finally(() => {
         this.sweeps.delete(task);
@@ -170,15 +181,22 @@ export class Cycles {
     return task;
   }
 
+  /** It is no cycle, and answers no wait. */
+  private async checkTransactional(signal: AbortSignal): Promise<void> {
+    const round = ++this.context.sweeps.round;
+    const pace = new SweepPace(this.context, () => this.isNextAwaited, this.checkTimes.spareMs);
+    const except = await this.parts.resyncs.notYetBegun();
+    await sweepTransactional(this.context, { round, only: null, isRoutine: true, pace, except, signal });
+    this.checkTimes.checked(pace);
+  }
+
   private async cycle(only: TableName | null, requests: string[], signal: AbortSignal): Promise<void> {
     const { clock, outbox } = this.context;
     const { log, resyncs, stream, timetable } = this.parts;
-    this.adoptedChecked ??= checkAdopted(this.context, signal);
-    await this.adoptedChecked;
     const round = ++this.context.sweeps.round;
     const isRoutine = requests.every((id) => id.startsWith(CYCLE_PREFIX));
     const isUrgent = !isRoutine || only !== null || timetable !== undefined;
-    const pace = new SweepPace(this.context, () => isUrgent || this.isNextAwaited);
+    const pace = new SweepPace(this.context, () => isUrgent || this.isNextAwaited, this.checkTimes.spareMs);
     await sweep(this.context, { round, only, isRoutine, pace, except: await resyncs.notYetBegun(), signal });
     await stream.closeVanishedWriters(signal);
     if (requests.length > 0) await checkLog(this.context, outbox.cursor);

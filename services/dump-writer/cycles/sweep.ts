@@ -2,6 +2,7 @@ import type { Change, Directory } from "../../../libs/bus/messages/change.ts";
 import { markDirty } from "../../../libs/bus/messages/change.ts";
 import type { Transactions } from "../../../libs/catalog/transactions.ts";
 import { mayHideNames } from "../../../libs/catalog/unseen.ts";
+import { formatOf } from "../../../libs/formats/formats.ts";
 import { summarizeProblems } from "../../../libs/formats/listing.ts";
 import { dependenceOf, sourceFormatOf } from "../../../libs/formats/source.ts";
 import type { TableSweep } from "../../../libs/formats/source-format.ts";
@@ -20,7 +21,7 @@ import { describeUnjudged } from "../../../libs/model/partition-filter.ts";
 import { inScope } from "../../../libs/model/scope.ts";
 import { STORAGE_CALLS_AT_ONCE } from "../../../libs/support/async/budgets.ts";
 import { chunksByWeight, chunksOf, mapConcurrently } from "../../../libs/support/async/concurrency.ts";
-import { type Context, FILES_PER_BATCH } from "../context.ts";
+import { type Context, FILES_PER_BATCH, TABLES_PER_CALL } from "../context.ts";
 import { readFunctions } from "../details.ts";
 import { recordGrants } from "./grants.ts";
 import { DIRECTORIES_PER_BATCH } from "./pace.ts";
@@ -28,7 +29,6 @@ import { type Piece, PutOff, piecesOf, type SweepOptions, sweptTables, type Tabl
 import { sweepDatabases, tablesWithConstraints } from "./unlogged-changes.ts";
 import { recordUnseen } from "./unseen.ts";
 
-const TABLES_PER_CALL = 100;
 const SMALL_BACKLOG = 50n;
 /** A stream that never catches up must still be swept. */
 const MAX_BACKLOG_WAITS = 3;
@@ -224,7 +224,7 @@ async function sweepAll(context: Context, options: SweepOptions, begunAt: bigint
   if (!options.only || !options.isRoutine) await recordGrants(context);
   await sweepDetails(context, options, begunAt);
   const names: TableNames = new Map();
-  await sweepTables(context, options, begunAt, sweptTables(context, options, names, putOff));
+  await sweepTables(context, options, begunAt, putOff.sift(sweptTables(context, options, names), options.pace));
   if (options.only) return;
   await sweepNames(context, options, names, begunAt);
   await recordUnseen(context);
@@ -239,6 +239,25 @@ async function letBacklogPass({ outbox, source }: Context, signal: AbortSignal):
   }
 }
 
+async function sweepInSteps(context: Context, options: SweepOptions, putOff: PutOff): Promise<void> {
+  const { pace, signal } = options;
+  if (!putOff.isEmpty) await pace.beginSteps(signal);
+  // Each few are read anew, since a sweep passes over much of a table that has changed after it began.
+  while (!putOff.isEmpty)
+    await fromNow(context, signal, (begunAt) =>
+      sweepTables(context, options, begunAt, putOff.readSome(context, pace.directories)),
+    );
+}
+
+/** The last part of a routine sweep by itself. */
+export async function sweepTransactional(context: Context, given: Omit<SweepOptions, "outage">): Promise<void> {
+  const [options, putOff] = [{ ...given, outage: {} }, new PutOff()];
+  await letBacklogPass(context, options.signal);
+  for await (const table of sweptTables(context, options, new Map()))
+    if (formatOf(table).hasWriteIds) putOff.add(table);
+  await sweepInSteps(context, options, putOff);
+}
+
 /** Reads every table and lists its directories, since files change without events, and events can be missed. */
 export async function sweep(context: Context, given: Omit<SweepOptions, "outage">): Promise<void> {
   const options = { ...given, outage: {} };
@@ -251,9 +270,5 @@ export async function sweep(context: Context, given: Omit<SweepOptions, "outage"
     fromNow(context, signal, (begunAt) => sweepAll(context, options, begunAt, putOff)),
   );
   if (!only) commitWatches.forgetBefore(startedAt);
-  // Each few are read anew, since a sweep passes over much of a table that has changed after it began.
-  for (pace.beginStep(); !putOff.isEmpty; )
-    await fromNow(context, signal, (begunAt) =>
-      sweepTables(context, options, begunAt, putOff.readSome(context, pace.directories)),
-    );
+  await sweepInSteps(context, options, putOff);
 }

@@ -14,10 +14,8 @@ import { isPartitioned } from "../../../libs/model/tables.ts";
 import { chunksOf } from "../../../libs/support/async/concurrency.ts";
 import { isUnavailable } from "../../../libs/support/async/retry.ts";
 import { messageOf } from "../../../libs/support/errors/errors.ts";
-import type { Context } from "../context.ts";
+import { type Context, TABLES_PER_CALL } from "../context.ts";
 import { DIRECTORIES_PER_STEP, type SweepPace } from "./pace.ts";
-
-const TABLES_PER_CALL = 100;
 
 /** Some of one table's directories, or why they could not be found. */
 export interface Piece {
@@ -67,6 +65,14 @@ export class PutOff {
     this.tables.push({ ...nameOf(table), directories: isPartitioned(table) ? DIRECTORIES_PER_STEP : 2 });
   }
 
+  /** Keeps those that are to give way, and gives the others. */
+  async *sift(tables: AsyncIterable<Table>, pace: SweepPace): AsyncIterable<Table> {
+    for await (const table of tables) {
+      if (formatOf(table).hasWriteIds && pace.shouldGiveWay) this.add(table);
+      else yield table;
+    }
+  }
+
   /** Takes the next few of one database, with about that many directories. One that has been replaced is the stream's. */
   async *readSome(context: Context, directories: number): AsyncIterable<Table> {
     const [names, database] = [[] as string[], this.tables[0]?.database ?? ""];
@@ -85,9 +91,8 @@ export class PutOff {
 /** `names` gets, for each database, the tables that are to have a replica. */
 export async function* sweptTables(
   context: Context,
-  { only, except, pace }: SweepOptions,
+  { only, except }: SweepOptions,
   names: TableNames,
-  putOff: PutOff,
 ): AsyncIterable<Table> {
   const { policy, source } = context;
   for (const database of only ? [only.database] : await source.databaseNames()) {
@@ -104,8 +109,7 @@ export async function* sweptTables(
         if (reasonToPassOver(context, table)) {
           // After a failback, what the target has under that name may be the original. A refused table keeps its replica.
           if (!policy.reversal && !refusalOf(policy, table)) present.delete(nameOf(table).table);
-        } else if (formatOf(table).hasWriteIds && pace.shouldGiveWay) putOff.add(table);
-        else yield table;
+        } else yield table;
       }
     }
   }

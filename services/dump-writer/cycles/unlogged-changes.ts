@@ -8,9 +8,7 @@ import type { TableName } from "../../../libs/model/objects.ts";
 import { reasonToSkipTable } from "../../../libs/model/tables.ts";
 import { CATALOG_CALLS_AT_ONCE } from "../../../libs/support/async/budgets.ts";
 import { chunksOf, mapConcurrently } from "../../../libs/support/async/concurrency.ts";
-import type { Context } from "../context.ts";
-
-const TABLES_PER_CALL = 100;
+import { type Context, TABLES_PER_CALL } from "../context.ts";
 
 /** Hive 2 logs no constraint, and Hive 3 no default or check, so a table may have gained its first one unseen. */
 export async function tablesWithConstraints(

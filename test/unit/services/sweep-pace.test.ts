@@ -55,31 +55,66 @@ it("an idle policy is swept at once", async () => {
   expect(bursts()).toEqual([100]);
 });
 
-it("a busy one has its transactional tables checked in steps, after the others", async () => {
+it("a busy one has its transactional tables checked in steps: between two sweeps, and after the other tables", async () => {
   const { commitFor, bursts, timesOf } = await setUp(0);
-  await commitFor(1.2 * SWEEP_MS);
+  await commitFor(0.8 * SWEEP_MS);
   expect(bursts()).toEqual([20, 20, 20, 20, 20]);
-  expect(timesOf("quiet")[0]).toBeLessThanOrEqual(timesOf("day=0")[0]);
+  expect(timesOf("quiet")).toEqual([]);
+  await commitFor(0.4 * SWEEP_MS);
+  expect(bursts()).toEqual(Array(10).fill(20));
+  expect(timesOf("quiet")[0]).toBeLessThanOrEqual(timesOf("day=0")[1]);
 });
 
-it("so has one whose applier is still behind, long after the last event", async () => {
-  const { needs, commitFor, bursts, pass } = await setUp(0);
-  const { clock, target } = needs;
-  const { commitReplay } = target;
-  vi.spyOn(target, "commitReplay").mockImplementationOnce((...call) =>
-    clock.sleep(1.3 * SWEEP_MS).then(() => commitReplay(...call)),
-  );
+// At 2 s for a listing, the steps run out of time. Permissions are matched with each check.
+it.each([
+  [500, 0],
+  [500, 0.95],
+  [2_000, 0.6],
+])("no directory waits longer than in an idle policy (%i ms for a listing, busy from %f)", async (listingMs, share) => {
+  const gapsOf = (times: number[]) => times.map((time, index) => time - (times[index - 1] ?? 0));
+  async function longestGap(isBusy: boolean) {
+    const { needs, commitFor, pass, timesOf } = await setUp(listingMs);
+    const sweptAt = needs.clock.elapsed();
+    await pass(share * SWEEP_MS);
+    await (isBusy ? commitFor : pass)((3 - share) * SWEEP_MS);
+    const times = ["day=1", "day=99", "quiet"].map((day) => timesOf(day).map((time) => time - sweptAt));
+    for (const some of times) expect(some.length).toBeGreaterThan(1);
+    return Math.max(...times.flatMap(gapsOf));
+  }
+  expect(await longestGap(true)).toBeLessThan((await longestGap(false)) + 1_000);
+});
+
+it("a short burst of events brings no check between two sweeps", async () => {
+  const { commitFor, pass, bursts } = await setUp(0);
+  await pass(0.6 * SWEEP_MS);
   await commitFor(1);
-  await pass(1.4 * SWEEP_MS);
-  // The steps are seconds apart, and the rest goes at once when the applier has caught up.
-  expect(bursts()).toEqual([20, 20, 20, 40]);
+  await pass(0.3 * SWEEP_MS);
+  expect(bursts()).toEqual([]);
+});
+
+it("the check waits while the applier works through a backlog, but not for one that stands still", async () => {
+  async function checkedAfter(commitMs: number) {
+    const { needs, commitFor, timesOf, pass } = await setUp(0);
+    const { clock, target } = needs;
+    const { commitReplay } = target;
+    vi.spyOn(target, "commitReplay").mockImplementation((...call) =>
+      clock.sleep(commitMs).then(() => commitReplay(...call)),
+    );
+    await pass(0.8 * SWEEP_MS);
+    await commitFor(10_000);
+    await pass(SWEEP_MS);
+    return timesOf("day=99")[0] - timesOf("quiet")[0];
+  }
+  // Five commits of 7 s each, of which the first 12 s were before the sweep.
+  expect(await checkedAfter(7_000)).toBeGreaterThan(20_000);
+  expect(await checkedAfter(SWEEP_MS)).toBeLessThan(11_000);
 });
 
 it("the steps do not put off the next look at a table that changes without events", async () => {
   const { commitFor, timesOf } = await setUp(500);
   await commitFor(2.2 * SWEEP_MS);
   const [first, second] = timesOf("quiet");
-  expect(timesOf("day=99")[0] - first).toBeGreaterThan(10_000);
+  expect(timesOf("day=99")[1] - first).toBeGreaterThan(10_000);
   expect(second - first).toBeLessThan(SWEEP_MS + 2_000);
 });
 
