@@ -1,4 +1,4 @@
-import { alternate, type Bench, type Sample } from "../support/measure.ts";
+import type { Bench, Sample } from "../support/measure.ts";
 import { Replicator } from "../support/replicator.ts";
 import { PARTITIONS_EACH, Warehouse } from "../support/warehouse.ts";
 import { COMMITS, TABLES } from "./beside-hive.ts";
@@ -7,10 +7,10 @@ const TIMES = 10;
 const MOST_SLOWDOWN = 1.1;
 const MOST_MEGABYTES = 400;
 
-/** The large runs take minutes, so there is one round. */
-export async function tenTimes({ hive, size, report }: Bench): Promise<void> {
+/** The large run takes minutes, so there is one. A first run of the usual size warms the servers, and is not counted. */
+export async function tenTimes({ hive, rounds, size, report }: Bench): Promise<void> {
   let peaks: [string, number][] = [];
-  const run = (times: number) => async (): Promise<Sample[]> => {
+  const run = async (times: number): Promise<Sample[]> => {
     const warehouse = await Warehouse.make(hive, TABLES * size * times);
     await using skep = new Replicator(hive, warehouse.database);
     const bootstrap = await skep.bootstrap();
@@ -21,7 +21,10 @@ export async function tenTimes({ hive, size, report }: Bench): Promise<void> {
     await warehouse.check(skep.replica);
     return [bootstrap, backlog];
   };
-  const [usual, large] = await alternate(1, [run(1), run(TIMES)]);
+  await run(1);
+  const usual: Sample[][] = [];
+  while (usual.length < rounds) usual.push(await run(1));
+  const large = await run(TIMES);
   const workloads = [
     `Bootstrap of ${TABLES * size * TIMES * PARTITIONS_EACH} partitions`,
     `Backlog of ${COMMITS * size * TIMES} commits`,
@@ -36,7 +39,7 @@ export async function tenTimes({ hive, size, report }: Bench): Promise<void> {
       ours: { name: "Skep", samples: large.slice(index, index + 1) },
       beside: {
         name: `${TIMES} times the time of the usual size`,
-        samples: [{ seconds: (usual[index]?.seconds ?? 0) * TIMES }],
+        samples: usual.map((samples) => ({ seconds: (samples[index]?.seconds ?? 0) * TIMES })),
       },
       goal: 1 / MOST_SLOWDOWN,
       checks: index === 1 ? [memory] : [],
