@@ -108,9 +108,12 @@ export class FormatWrites {
       const how = kind === "insert" ? "into" : "overwrite table";
       return hive.sql("source", `insert ${how} ${name} partition (day = '${day}') values (${id})`);
     }
+    if (kind !== "maintain") return table === "ledger" ? hive.sql("source", change) : hive.spark("source", change);
     if (table === "ledger")
-      return hive.sql("source", kind === "maintain" ? `alter table ${name} compact 'major'` : change);
-    if (kind !== "maintain") return hive.spark("source", change);
+      return hive.sql("source", `alter table ${name} compact 'major'`).catch((error: unknown) => {
+        // Hive queues one at a time.
+        if (!String(error).includes("Compaction is already scheduled")) throw error;
+      });
     if (table === "delta") return hive.spark("source", `optimize ${name}`);
     return hive.spark(
       "source",
