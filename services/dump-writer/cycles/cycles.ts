@@ -13,11 +13,14 @@ import type { Resyncs } from "../resyncs/resyncs.ts";
 import type { Stream } from "../stream/stream.ts";
 import type { CycleLog } from "./cycle-log.ts";
 import { outcomeOf } from "./cycle-outcome.ts";
+import { LoadWatch } from "./load-watch.ts";
 import { CheckTimes, SweepPace } from "./pace.ts";
 import { sweep, sweepTransactional } from "./sweep.ts";
 import { asksForCycle, awaitsResyncs, type Timetable } from "./timetable.ts";
 
 const POLL_MS = 300;
+/** An applier that is full soon resyncs its slowest table. So one that stands still this long has room for the others. */
+const STANDSTILL_MS = 30_000;
 /** An answer is removed by whoever asked, unless that was killed. */
 const ANSWER_LIFETIME_MS = 3_600_000;
 
@@ -34,6 +37,8 @@ export class Cycles {
   private readonly served: Set<string>;
   private readonly sweeps = new Set<Promise<void>>();
   private readonly checkTimes: CheckTimes;
+  /** Up to the end of the last sweep of all tables. */
+  private lastSweep: LoadWatch;
   private isSweepingAll = false;
   /** A command waits for the next sweep of all tables, which cannot begin while one runs. */
   private isNextAwaited = false;
@@ -46,6 +51,7 @@ export class Cycles {
   ) {
     this.served = new Set(served);
     this.checkTimes = new CheckTimes(context);
+    this.lastSweep = new LoadWatch(context);
   }
 
   /** On a schedule, it ends once there is nothing more to do until the next time. */
@@ -139,8 +145,9 @@ export class Cycles {
   private async beginIfDue(waits: string[], isAsked: boolean, running: Cancellation): Promise<void> {
     const { clock, outbox, policy } = this.context;
     const { log, timetable } = this.parts;
-    const isDue =
-      timetable?.isDue() ?? (!this.isSweepingAll && clock.now() - outbox.cursor.sweptAt >= policy.sweepEveryMs);
+    // Sweeps that come faster than they are loaded would pile up, with the events behind them.
+    const isFree = !this.isSweepingAll && !(await this.lastSweep.isWorking(STANDSTILL_MS));
+    const isDue = timetable?.isDue() ?? (isFree && clock.now() - outbox.cursor.sweptAt >= policy.sweepEveryMs);
     const isCheckDue = timetable === undefined && this.checkTimes.isDue();
     // After a restart, the open cycle may itself be the one that is due.
     if (log.open && isDue && !waits.includes(log.open.id)) await log.skip(outbox.cursor, timetable?.take() ?? []);
@@ -148,8 +155,8 @@ export class Cycles {
     if (!log.open && (isDue || isAsked)) waits.push(await log.begin(outbox.cursor, timetable?.take() ?? []));
     // A skipped cycle still sweeps, or one slow table would keep the others' files from arriving.
     if (this.isSweepingAll) return;
-    if (isDue || waits.length > 0) void this.begin(null, waits, running);
-    else if (isCheckDue) void this.track(null, running, () => this.checkTransactional(running.signal));
+    if ((isDue && isFree) || waits.length > 0) void this.begin(null, waits, running);
+    else if (isCheckDue && isFree) void this.track(null, running, () => this.checkTransactional(running.signal));
   }
 
   private async replay(id: string, fromEventId: bigint, signal: AbortSignal): Promise<void> {
@@ -175,7 +182,7 @@ export class Cycles {
       .catch((error: unknown) => running.abort(error))
       .finally(() => {
         this.sweeps.delete(task);
-        if (only === null) this.isSweepingAll = false;
+        if (only === null) [this.isSweepingAll, this.lastSweep] = [false, new LoadWatch(this.context)];
       });
     this.sweeps.add(task);
     return task;

@@ -5,6 +5,7 @@
 
 import type { LoadCursor } from "../../../libs/state/layout.ts";
 import type { Context } from "../context.ts";
+import { LoadWatch, readLoadCursor } from "./load-watch.ts";
 
 export const DIRECTORIES_PER_BATCH = 500;
 export const DIRECTORIES_PER_STEP = 20;
@@ -12,10 +13,9 @@ export const DIRECTORIES_PER_STEP = 20;
 const BUSY_MS = 10_000;
 /** Of `sweepEvery`. A shorter burst of events is not worth a check of its own. */
 const LASTING_SHARE = 0.1;
-/** An applier whose cursor stands still for this long is held by one table, and has room for the others. */
-const STANDSTILL_MS = 10_000;
 /** Another table's long copy holds the applier's cursor back too. */
 const LONGEST_LOAD_MS = 1_000;
+const STANDSTILL_MS = 10_000;
 const QUICK_LOAD_MS = 200;
 const MOST_SLOW_LOADS = 20;
 const POLL_MS = 50;
@@ -80,23 +80,18 @@ export class SweepPace {
   }
 
   async lookAtLoad(): Promise<LoadCursor | undefined> {
-    const { outbox, stored } = this.context;
-    const { generation, eventId } = outbox.cursor;
-    const cursor = await stored.loadCursor.get();
-    const loaded = cursor?.generation === generation ? cursor : undefined;
+    const { eventId } = this.context.outbox.cursor;
+    const loaded = await readLoadCursor(this.context);
     this.isLoadBehind = loaded !== undefined && loaded.eventId < eventId;
     return loaded;
   }
 
   /** From here on, only transactional tables are left. Their checks would wait behind the applier's backlog anyway. */
   async beginSteps(signal: AbortSignal): Promise<void> {
-    const { clock, outbox } = this.context;
-    const [{ sequence }, begunAt] = [outbox.cursor, clock.elapsed()];
-    for (let [reached, movedAt] = [0, begunAt]; this.shouldGiveWay; await clock.sleep(POLL_MS, signal)) {
-      const loaded = (await this.lookAtLoad())?.sequence ?? 0;
-      if (loaded > reached) [reached, movedAt] = [loaded, clock.elapsed()];
-      if (reached >= sequence || clock.elapsed() - movedAt >= STANDSTILL_MS) break;
-    }
+    const { clock } = this.context;
+    const [backlog, begunAt] = [new LoadWatch(this.context), clock.elapsed()];
+    while (this.shouldGiveWay && (await backlog.isWorking(STANDSTILL_MS))) await clock.sleep(POLL_MS, signal);
+    await this.lookAtLoad();
     this.spentMs = clock.elapsed() - begunAt;
     this.beginStep();
   }

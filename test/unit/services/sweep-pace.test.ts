@@ -134,3 +134,22 @@ it("a step finds what has gone wrong on the replica", async () => {
   await commitFor(1.3 * SWEEP_MS);
   expect(await needs.target.partitionNames(nameOf("busy"))).toHaveLength(100);
 });
+
+it.each([{ sweepEvery: "2s" }, { schedule: "2s" }])(
+  "sweeps do not pile up before an applier that is slower than they (%o)",
+  async (policy) => {
+    const { needs, stored, finish, pass, wait } = await deploy({}, policy);
+    const { clock, source, target } = needs;
+    await source.createTable(insertOnlyTable(nameOf("slow"), { partitionedBy: ["day"] }));
+    await source.addPartitions(nameOf("slow"), [partition(await source.table(nameOf("slow")), ["1"])]);
+    await finish(wait());
+    const { partitionNames } = target;
+    const compare = vi
+      .spyOn(target, "partitionNames")
+      .mockImplementation((...call) => clock.sleep(6_000).then(() => partitionNames(...call)));
+    await pass(SWEEP_MS);
+    expect(compare.mock.calls.length).toBeGreaterThan(5);
+    const [dumped, loaded] = [await stored.dumpCursor.get(), await stored.loadCursor.get()];
+    expect(dumped.sequence - loaded.sequence).toBeLessThan(6);
+  },
+);
