@@ -232,6 +232,7 @@ export class Ledger {
     if (before === undefined) return;
     if (before.failures > 0) this.parts.log.info({ name: keyOf(name) }, "It has caught up.");
     this.dirty.delete(keyOf(name));
+    if (this.omissions.get(keyOf(name))?.changes?.kind === "incomplete") this.setOmission(name, "changes", undefined);
     for (const listener of this.listeners) listener.cleaned?.(name);
   }
 

@@ -8,6 +8,11 @@ const LEFT_WHILE_BEHIND: Note = {
   kind: "skipped",
   reason: "It was behind when it left the policy, so its replica may lack committed rows.",
 };
+/** It stands until the table's resync, in case the table leaves the policy before then. */
+const STILL_BEHIND: Note = {
+  kind: "incomplete",
+  reason: "It was behind when the bootstrap began, so its replica may lack committed rows until its resync.",
+};
 
 /** Nothing that was known in an earlier generation is trusted. Its replays are aborted as strays. */
 export async function beginGeneration(
@@ -21,7 +26,10 @@ export async function beginGeneration(
   const noted = [...(await stored.omissions.all())].flatMap(([key, { changes }]) => (changes ? key : []));
   const behind = [...dirty.keys(), ...noted].map(nameFromKey).filter(isTableName);
   ledger.forgetProgress();
-  for (const name of behind) if (!inScope(policy, name)) ledger.setOmission(name, "changes", LEFT_WHILE_BEHIND);
+  for (const name of behind) {
+    if (!inScope(policy, name)) ledger.setOmission(name, "changes", LEFT_WHILE_BEHIND);
+    else if (ledger.holdings.has(keyOf(name))) ledger.setOmission(name, "changes", STILL_BEHIND);
+  }
   for (const key of dirty.keys()) if (!ledger.isUnsettled(nameFromKey(key))) dirty.delete(key);
   for (const [id, request] of await stored.requests.all()) {
     if (request.kind === "reached") journal.add(stored.requests.set(id, { kind: "wait", name: request.name }));

@@ -21,6 +21,31 @@ test("a table that leaves the policy while it is behind is said to be so, in eve
   }
 });
 
+test("so is one that leaves before a new bootstrap has resynced it", async () => {
+  const { leaseHolder, finish } = sampleLeaseHolder();
+  const ledger = await finish(Ledger.load(leaseHolder));
+  const begin = async (generation: string, exclude?: RegExp) => {
+    const holder = { ...leaseHolder, policy: { ...leaseHolder.policy, exclude } };
+    await finish(beginGeneration(holder, ledger, { generation, firstEventId: 0n, dumpsStart: 0n } as never, "target"));
+  };
+  const noted = async (kind: "skipped" | "incomplete") => {
+    await finish(ledger.journal.flush());
+    return (await readNotes(leaseHolder.stored, kind)).map(({ name }) => name);
+  };
+  for (const name of [REFUSED, UNANSWERED]) {
+    ledger.holdings.set(`shop.${name.table}`, 1);
+    ledger.markDirty(name, "It failed.");
+  }
+  await begin("next");
+  expect(await noted("incomplete")).toEqual(["shop.refused", "shop.unanswered"]);
+
+  ledger.markDirty(UNANSWERED, "Bootstrap.");
+  ledger.markClean(UNANSWERED);
+  expect(await noted("incomplete")).toEqual(["shop.refused"]);
+  await begin("later", /.*/);
+  expect([await noted("skipped"), await noted("incomplete")]).toEqual([["shop.refused"], []]);
+});
+
 test("a successor waits out a call that got no answer, but not a failed resync's back-off", async () => {
   const { leaseHolder, finish } = sampleLeaseHolder();
   const earlier = await finish(Ledger.load(leaseHolder));
