@@ -76,6 +76,8 @@ async function isHidingCommit(world: World, table: Table, { highest }: WriteIds)
 export class Checker {
   private readonly seen = new Set<string>();
   private readonly wasDirty = new Set<string>();
+  /** Replicas that the policy has left out, until a resync takes them up again. Their tables may have other replicas. */
+  private readonly leftBehind = new Set<string>();
   private readonly onlyForward: OnlyForward;
 
   constructor(private readonly world: World) {
@@ -118,12 +120,14 @@ export class Checker {
         if (hidesCommit || (isDirty && (await this.isBeingInstalled(database, table))))
           this.onlyForward.forgetCommits(table);
         else this.onlyForward.checkCommits(table, ids, label(table, ""));
+        if (table.tableName === world.exclude) this.leftBehind.add(label(table, ""));
+        else if (isDirty) this.leftBehind.delete(label(table, ""));
         if (isDirty || hidesCommit) {
           this.wasDirty.add(uid);
           model.dirtyAt.set(uid, timeline.time);
           continue;
         }
-        clean.set(uid, ids);
+        if (!this.leftBehind.has(label(table, ""))) clean.set(uid, ids);
       }
     }
     for (const { id, begunAt, state, writes } of model.transactions) {

@@ -20,6 +20,10 @@ test(`the promises hold for ${SEEDS} seeds, which between them meet every race`,
 test.each([
   [961, "a table leaves the policy while it is behind"],
   [3917, "a dirty table's sweeps come sooner than they can be replayed"],
+  [22_334, "a table has a replica that the policy left behind, and one that it keeps up"],
+  [24_768, "a table comes back into the policy after a transaction that wrote it and another"],
+  [38_810, "sweeps are due faster than the applier loads them"],
+  [55_707, "a table that is behind leaves the policy while a new bootstrap is beginning"],
   [70_612, "a restored source overtakes a resync again and again"],
   [96_412, "a restore of the target brings back a dropped database"],
 ])("the promises hold for seed %i, where %s", async (seed) => {
