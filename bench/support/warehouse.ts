@@ -13,7 +13,8 @@ const FILE_BYTES = 1024;
 const WRITERS = 8;
 /** Reading a table by SQL takes about half a second. */
 const TABLES_READ_BY_SQL = 4;
-const POLL_MS = 10;
+/** Half of this is added to each lag, so it must be small beside the least. */
+const POLL_MS = 3;
 const VISIBLE_LIMIT_MS = 600_000;
 
 export const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
@@ -67,8 +68,8 @@ export class Warehouse {
   }
 
   /** Asks the target's metastore, as a reader does. */
-  async becomesVisible(replica: string, { table, writeId }: Commit, pollMs = POLL_MS): Promise<void> {
-    for (const deadline = Date.now() + VISIBLE_LIMIT_MS; Date.now() < deadline; await sleep(pollMs)) {
+  async becomesVisible(replica: string, { table, writeId }: Commit): Promise<void> {
+    for (const deadline = Date.now() + VISIBLE_LIMIT_MS; Date.now() < deadline; await sleep(POLL_MS)) {
       const { highest, open, aborted } = await this.hive.metastores.target.writeIds({ database: replica, table });
       if (highest >= writeId && ![...open, ...aborted].includes(writeId)) return;
     }

@@ -64,7 +64,7 @@ async function commits(bench: Bench): Promise<void> {
       await sleep(250 + Math.random() * 250);
       const commit = await warehouse.commit();
       const committedAt = performance.now();
-      await warehouse.becomesVisible(skep.replica, commit, 3);
+      await warehouse.becomesVisible(skep.replica, commit);
       samples.push({ seconds: (performance.now() - committedAt) / 1000 });
     }
     return samples;

@@ -31,7 +31,7 @@ export const TOP_KEYS = {
   http: ["on loopback", "Where the dashboard, the metrics and the health routes are [served](#http), or `off`."],
   pollEvery: [
     "`100ms`",
-    "The tailer's wait between polls in a steady flow. After an empty one it is a quarter of that, and after 120, 2.5 times.",
+    "The tailer's wait between polls in a steady flow. After an empty one it is a quarter of that, and after 120, 2.5 times. The eight polls that follow an event in a quiet time wait a twenty-fifth of it.",
   ],
   leaseTimeout: ["`10s`", "How long a dead service keeps its place before another takes over."],
   copyConcurrency: [
