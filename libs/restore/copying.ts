@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Config, Policy } from "../config/config.ts";
 import type { FoundFile } from "../history/finder.ts";
@@ -78,7 +79,7 @@ export class Copying {
         const to = joinUri(directory, file.path);
         const copy = present ? present.get(file.path) : await storage.status(to);
         if (copy && (await isCopyOf(storage, file, extended(copy, { uri: to })))) await this.giveLike(file.uri, to);
-        else await copyFile(job, extended(file, { existingCopyUri: null, range: null }), to);
+        else await this.copy(job, file, to);
         onCopied(file);
       }),
     );
@@ -121,6 +122,16 @@ export class Copying {
     while (own && from !== parentOf(from) && !(await storage.status(parentOf(from)))) from = parentOf(from);
     const wanted = own && (await this.originals.behindParents(own, { from, to: directory }));
     await this.give(directory, status, wanted ?? privateLike(held));
+  }
+
+  /**
+   * A later pass or run trusts a file by its length and time. A copy has those even if it is corrupt, or if its original
+   * was replaced as it was read, so it gets its name only once it has been checked.
+   */
+  private async copy(job: Job, file: FoundFile, to: string): Promise<void> {
+    const unchecked = joinUri(parentOf(to), `.skep-copying-${createHash("sha256").update(file.path).digest("hex")}`);
+    await copyFile(job, extended(file, { existingCopyUri: null, range: null }), unchecked);
+    await job.storage.rename(unchecked, to);
   }
 
   private appliesTo(uri: string): boolean {

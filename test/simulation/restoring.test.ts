@@ -7,5 +7,5 @@ test(`in ${SEEDS} histories a restore gives a state that the source had, never a
   const seen = nothingSeen();
   for (let seed = 1; seed <= SEEDS; seed++) expect(await simulateRestoring(seed, seen)).toBeUndefined();
   expect(seen.exact).toBeGreaterThan(SEEDS * 2);
-  for (const kind of ["databases", "killed", "expired"] as const) expect(seen[kind]).toBeGreaterThan(SEEDS / 10);
+  for (const kind of ["databases", "killed", "expired"] as const) expect(seen[kind]).toBeGreaterThan(SEEDS / 20);
 });

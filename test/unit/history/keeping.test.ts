@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { expect, it } from "vitest";
 import { readStatus } from "../../../libs/control/status.ts";
@@ -57,6 +58,45 @@ function dyingAfter<Service extends object>(service: Service, calls: number): Se
   ];
   return { ...service, ...Object.fromEntries(["write", "rename", "remove"].map(die)) };
 }
+
+it.each([
+  ["goes on", false],
+  ["is killed before it looks at the file again, and is run again", true],
+])(
+  "a restore that reads a file just after the stream has replaced it, and %s, has the earlier one",
+  async (_, dies) => {
+    const { needs, policy, storage, overwrite, finish, pass } = await deployOrders();
+    await overwrite("old");
+    await pass(2_000);
+    const as = { database: "rescue", table: "orders" };
+    const order = { name: nameOf("orders"), as, time: needs.clock.now(), request: "" };
+    const replica = `${(await needs.target.table(nameOf("orders")))?.sd?.location}/first`;
+    const [reached, replaced] = [new AbortController(), new AbortController()];
+    let hasRead = false;
+    const racing = {
+      ...needs.storage,
+      async *read(uri, ...rest) {
+        if (uri === replica) {
+          reached.abort();
+          if (!replaced.signal.aborted) await once(replaced.signal, "abort");
+          hasRead = true;
+        }
+        yield* needs.storage.read(uri, ...rest);
+      },
+      status: (uri) => (dies && hasRead ? Promise.reject(new Error("Killed.")) : needs.storage.status(uri)),
+    };
+    const config = { ...needs.config, verifyChecksums: false };
+    const first = restore({ ...needs, config, storage: racing, policy, signal }, order).catch(({ message }) => message);
+    await finish(once(reached.signal, "abort"));
+    await overwrite("new");
+    replaced.abort();
+    expect((await finish(first)) === "Killed.").toBe(dies);
+    if (dies) await finish(restore({ ...needs, policy, signal }, order));
+    const location = (await needs.target.table(as))?.sd?.location;
+    expect(await text(storage.read(`${location}/first`))).toBe("old");
+    expect((await storage.list(location)).map(({ name }) => name)).toEqual(["first"]);
+  },
+);
 
 it("the size cap removes the oldest files first, and the status says so", async () => {
   const { needs, policy, overwrite, contentAt, finish, pass } = await deployOrders({ maxHistorySize: "250B" });
