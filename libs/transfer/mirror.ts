@@ -18,6 +18,7 @@ import { mirrorWithLog } from "./commits.ts";
 import { type Arrangement, type CompareOptions, compare, type Difference } from "./compare.ts";
 import { digestOfListing } from "./equal-directories.ts";
 import { compareLarge, type LargeDifference } from "./large-directory.ts";
+import { checkNotOverwritten } from "./overwritten.ts";
 import { claimOf } from "./path-claims.ts";
 import { DIRECTORIES_AT_ONCE } from "./publish.ts";
 import { recordMirror } from "./record-mirror.ts";
@@ -71,6 +72,7 @@ async function compareAnySize(
   options: CompareOptions,
   isMissing: boolean,
 ): Promise<Difference | LargeDifference> {
+  if (pairing.isPartial) await checkNotOverwritten(work, pairing);
   if (isPacked(pairing.files)) return compareLarge(work, pairing, spared, options);
   return compare(work, pairing, spared, options, isMissing).catch((error: unknown) => {
     if (!(error instanceof TooManyFiles) || options.arrangement || pairing.only || pairing.isPartial) throw error;

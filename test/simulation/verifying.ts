@@ -16,7 +16,7 @@ import { STRANGER, type World } from "./world.ts";
 
 /** After these the replica may really have drifted for a while. */
 const DAMAGING = ["backUpOrRestore", "abortReplay", "freeze"];
-const MAX_VERIFICATIONS = 3;
+const MAX_VERIFICATIONS = 20;
 const signal = new AbortController().signal;
 
 export interface Seen {

@@ -97,7 +97,7 @@ describe("an insert into a large directory", () => {
     return { ...parts, alter };
   }
 
-  it("lists neither side, for the insert or for the alters that Hive logs around it", async () => {
+  it("lists neither side whole, for the insert or for the alters that Hive logs around it", async () => {
     const { alter, insert, pass, replicaOf, views } = await filled();
     const lists = [views.dumpWriter, views.applier].map((view) => vi.spyOn(view, "list"));
     await alter({ transient_lastDdlTime: "7" });
@@ -116,6 +116,20 @@ describe("an insert into a large directory", () => {
     await alter({ numFiles: "1002", totalSize: "1010" });
     await pass(3_000);
     expect(await replicaOf("big")).toMatchObject({ added: "added", bySpark: "x" });
+  });
+
+  it.each([
+    ["other names", "b"],
+    ["the same names", "a"],
+  ])("does not join the files of before an overwrite with no event, which gave %s", async (_, prefix) => {
+    const { alter, insert, pass, replicaOf, storage, write } = await filled();
+    await storage.remove(BIG);
+    await write(numbered(1_000, prefix, "2"));
+    await alter({ transient_lastDdlTime: "7" });
+    await pass(100);
+    await insert("big", "added");
+    await pass(5_000);
+    expect(await replicaOf("big")).toEqual({ ...numbered(1_000, prefix, "2"), added: "added" });
   });
 
   it("is neither undone by a sweep that had listed the directory, nor keeps that from it", async () => {
