@@ -59,8 +59,11 @@ export class Finder {
   async find(listing: Listing, files: RecordedFile[], since: string): Promise<Map<string, FoundFile>> {
     const wanted = new Map(files.map((file) => [file.path, file]));
     const found = new Map<string, FoundFile>();
-    const { directories, kept } = this.candidates(normalizeUri(listing.directory), since);
-    for (const place of wanted.size > 0 ? [...directories, ...kept] : []) {
+    if (wanted.size === 0) return found;
+    const { directories, kept, suspect } = this.candidates(normalizeUri(listing.directory), since);
+    // Files of two partitions can have one name, length and time, and either partition may be renamed to the other.
+    const own = (await this.follow(listing.directory, since)).places.filter((place) => !suspect.includes(place));
+    for (const place of new Set([...own, ...directories, ...kept, ...suspect])) {
       const similar = (await this.list(place, listing.only)).filter(
         (one) => wanted.get(one.path)?.length === one.length,
       );
@@ -77,8 +80,8 @@ export class Finder {
 
   /** For a file whose name is never used again. */
   async locate(uri: string, since: string, length?: number): Promise<FoundFile | undefined> {
-    const { directories, kept } = this.candidates(parentOf(uri), since);
-    for (const place of [...directories, ...kept]) {
+    const { directories, kept, suspect } = this.candidates(parentOf(uri), since);
+    for (const place of [...directories, ...kept, ...suspect]) {
       const [file] = await this.list(place, lastSegmentOf(uri));
       if (file && file.length === (length ?? file.length)) return file;
     }
@@ -160,7 +163,7 @@ export class Finder {
   }
 
   /** The likeliest first. A move may have failed, and another table on the same directory may have been ahead. */
-  private candidates(directory: string, since: string): { directories: string[]; kept: string[] } {
+  private candidates(directory: string, since: string): Record<"directories" | "kept" | "suspect", string[]> {
     const directories = new Set([directory]);
     const kept: (Entry<Removal> & { uri: string })[] = [];
     for (const uri of directories) {
@@ -174,8 +177,8 @@ export class Finder {
     const ordered = [
       ...sound.filter(({ order }) => order > since),
       ...sound.filter(({ order }) => order <= since).reverse(),
-      ...kept.filter(({ isSuspect }) => isSuspect),
     ];
-    return { directories: [...directories], kept: ordered.map(({ uri }) => uri) };
+    const suspect = kept.flatMap(({ isSuspect, uri }) => (isSuspect ? uri : []));
+    return { directories: [...directories], kept: ordered.map(({ uri }) => uri), suspect };
   }
 }
