@@ -122,7 +122,9 @@ export class Draft {
     const { kind, moment, facts, parts, isCatchingUp } = this;
     const happening = this.summary();
     const isEmpty = kind === "change" && facts.length + parts === 0 && happening === null;
-    if (!this.given.isOn || this.isSpoilt || isEmpty || moment === undefined) return undefined;
+    if (!this.given.isOn || this.isSpoilt || moment === undefined) return undefined;
+    // One that changes nothing may still say that the states until a later event were never seen.
+    if (isEmpty && !(moment.isEvent && moment.through > moment.eventId)) return undefined;
     return { kind, moment, facts, parts, happening, ...(isCatchingUp && { isCatchingUp }) };
   }
 

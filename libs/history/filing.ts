@@ -29,7 +29,7 @@ export async function writeBatch(
 
 /**
  * Files the oldest segments as one batch. It counts once the head is written. If it is interrupted before that, the
- * next filing begins with the same segments, and so writes the same files again.
+ * next filing begins with the same segments, and replaces those files.
  */
 export async function fileBatch(storage: Storage, view: View, now: number, alsoNames: string[] = []): Promise<void> {
   const { head, places } = view;

@@ -43,8 +43,27 @@ export async function timelineOf(name: string, eras: Era[], entries: AsyncIterab
   let isGapDated = false;
   const reach = (): bigint =>
     standing.step === undefined || standing.status === "catching up" ? own : greatest(own, endOf(standing.step.era));
+  let last: Entry | undefined;
+  /** No resync comes for a dirty name that had no replica when its era ended. The next era finds it anew, if it is there. */
+  const endGapBy = (era: number): void => {
+    const next = eras.find(({ number }) => last && number > last.era && number <= era);
+    const before = gap ?? (standing.status === "catching up" ? own : undefined);
+    if (!last || !next || before === undefined || standing.facts) return;
+    const through = positionOf(next.number, 0n) - 1n;
+    const absence = {
+      exists: false,
+      isEvent: false,
+      followsGap: points.length > 0,
+      happening: null,
+      isForgotten: false,
+    };
+    points.push({ ...absence, order: last.order, eventId: next.firstEventId, time: next.since, before, through });
+    [own, gap, isGapDated, standing.status] = [through, undefined, false, "level"];
+  };
 
   for await (const entry of entries) {
+    endGapBy(entry.era);
+    last = entry;
     const isInNewEra = standing.facts !== undefined && standing.step?.era !== entry.era;
     if (isInNewEra && standing.status !== "left") gap ??= reach();
     if (entry.kind === "behind") {
@@ -75,6 +94,7 @@ export async function timelineOf(name: string, eras: Era[], entries: AsyncIterab
       [own, gap, isGapDated] = [greatest(own, position), undefined, false];
     }
   }
+  endGapBy(Infinity);
   const knownThrough =
     gap ?? ((!standing.facts && standing.status === "level") || standing.status === "left" ? FOREVER : reach());
   return { name, points, knownThrough, status: standing.status };

@@ -118,10 +118,13 @@ export class Copying {
     const held = status && (await attributesOf(storage, directory, status));
     if (!status || !held) return;
     const own = original === undefined ? undefined : await storage.attributes(original).catch(unlessMissing);
-    let from = replica;
-    while (own && from !== parentOf(from) && !(await storage.status(parentOf(from)))) from = parentOf(from);
-    const wanted = own && (await this.originals.behindParents(own, { from, to: directory }));
-    await this.give(directory, status, wanted ?? privateLike(held));
+    await this.give(directory, status, own ? await this.behindParents(own, replica, directory) : privateLike(held));
+  }
+
+  /** The parents that are gone do not count, and the stream may remove one at any time. */
+  private async behindParents(own: Attributes, from: string, to: string): Promise<Attributes> {
+    const wanted = await this.originals.behindParents(own, { from, to }).catch(unlessMissing);
+    return wanted ?? this.behindParents(own, parentOf(from), to);
   }
 
   /**

@@ -103,6 +103,8 @@ export interface PolicyState {
   historyHomes: Cell<HistoryHome[]>;
   /** Why the history cannot be written, while it cannot. */
   historyTrouble: Cell<string>;
+  /** Filing, expiry or `skep forget` has begun and not ended. Whoever finds that notes when its last call must be over. */
+  historyTurn: Cell<{ settlesAt?: number }>;
   // Anyone's.
   /** For each attempt at a task that may be writing under a permit: that permit's id. */
   permitSigners: Records<string>;
@@ -165,6 +167,7 @@ export function policyState(state: State, policy: string): PolicyState {
     recorded: new Records(state, `${key}:recorded`),
     historyHomes: new Cell(state, key, "history"),
     historyTrouble: new Cell(state, key, "history-trouble"),
+    historyTurn: new Cell(state, key, "history-turn"),
     brake: new Cell(state, key, "brake"),
     hold: new Cell(state, key, HOLD),
     reversal: new Cell(state, key, "reversal"),
@@ -186,6 +189,7 @@ const OUTLASTS_REPLICA: (keyof PolicyState)[] = [
   "reversal",
   "namesakes",
   "historyHomes",
+  "historyTurn",
 ];
 
 function forgetAllBut(stored: Partial<PolicyState>, kept: (keyof PolicyState)[]): Write[] {

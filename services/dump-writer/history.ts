@@ -159,7 +159,13 @@ export class History {
 
   /** Whether that partition, or with no name given any partition, was dropped or renamed. */
   partitionReplacedAfter(eventId: bigint, name: Name, partition?: string): boolean {
-    return this.isAfter(eventId, entryKey("partition-replaced", name, partition === undefined ? "" : `/${partition}`));
+    return this.lastReplacementOf(name, partition) > eventId;
+  }
+
+  /** The last event that is known to have done that. */
+  lastReplacementOf(name: Name, partition?: string): bigint {
+    const key = entryKey("partition-replaced", name, partition === undefined ? "" : `/${partition}`);
+    return this.lastEventIds.get(key) ?? 0n;
   }
 
   /** Whether that partition of a table without transactions was added, or got its name. */

@@ -107,7 +107,10 @@ class Restorer {
     const isCurrent =
       load?.generation === dump?.generation && load?.sequence === dump?.sequence && load?.sequence !== 0;
     const isIdle = (await stored.dirty.count()) + (await stored.inFlight.count()) === 0;
-    if (last && isCurrent && isIdle && load?.eventId === last.eventId) last.levelAt = clock.now() - 1;
+    if (!last || !isCurrent || !isIdle || load?.eventId !== last.eventId) return;
+    last.levelAt = clock.now();
+    // The next step must have a later time.
+    await this.world.timeline.sleep(1);
   }
 
   async restoreSome(isAtRest: boolean): Promise<void> {

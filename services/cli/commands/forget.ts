@@ -1,12 +1,15 @@
 import type { Command } from "commander";
-import { withLease } from "../../../libs/leases/lease.ts";
+import { inHistoryTurn } from "../../../libs/history/turns.ts";
+import type { Lease } from "../../../libs/leases/lease.ts";
 import { keyOf } from "../../../libs/model/names.ts";
-import { leases, policyState } from "../../../libs/state/layout.ts";
+import { policyState } from "../../../libs/state/layout.ts";
 import { formatBytes } from "../../../libs/support/amounts.ts";
 import { SkepError, UsageError } from "../../../libs/support/errors/errors.ts";
 import { parseTableName, policyFor } from "../arguments.ts";
 import { type Connections, connected } from "../connections.ts";
 import { print, printable, printJson } from "../output.ts";
+
+const RETRY_MS = 1_000;
 
 interface Options {
   policy?: string;
@@ -43,7 +46,7 @@ async function forgetTable(connections: Connections, text: string, options: Opti
       "Add --yes to go ahead.",
     );
   }
-  await withLease(needs, leases.history(policy.name), async (lease) => {
+  const erase = async (lease: Lease): Promise<boolean> => {
     for (const [index, reader] of readers.entries()) if (plans[index]?.isKnown) await forget({ ...needs, reader }, key);
     const sizes = await Promise.all(
       readers.map(async (reader) => [reader.places.base, (await reader.view()).keptBytes] as const),
@@ -51,7 +54,9 @@ async function forgetTable(connections: Connections, text: string, options: Opti
     await lease.commit([
       stored.historyHomes.set(homes.map((home) => ({ ...home, bytes: new Map(sizes).get(home.base) ?? 0 }))),
     ]);
-  });
+    return true;
+  };
+  while (!(await inHistoryTurn(needs, policy.name, erase))) await needs.clock.sleep(RETRY_MS);
   if (options.json) printJson({ policy: policy.name, names, bytes });
   else print(`Erased the history of ${key}${earlier}, with ${formatBytes(bytes)} of files.`);
 }

@@ -47,6 +47,6 @@ export function dated(
   const committed = sourceFormatOf(change.table).filesOf ? history.lastCommit : 0n;
   const seenThrough = isAddition
     ? 0n
-    : greatest(committed, ...listed.map((partition) => history.lastWriteTo(name, partition)));
+    : greatest(committed, change.seenThrough ?? 0n, ...listed.map((partition) => history.lastWriteTo(name, partition)));
   return { ...change, time: now, seenThrough };
 }

@@ -5,6 +5,7 @@ import type { BatchLister, Directories, Listing } from "../../../libs/formats/li
 import { sourceFormatOf } from "../../../libs/formats/source.ts";
 import type { Draft, TableEvent } from "../../../libs/formats/source-format.ts";
 import { isListedByPartition } from "../../../libs/model/commit-logs/logged-tables.ts";
+import { greatest } from "../../../libs/model/ids.ts";
 import { isMissingDirectory } from "../../../libs/model/manifest.ts";
 import { nameOf } from "../../../libs/model/names.ts";
 import { countOf, type Manifest } from "../../../libs/model/packed.ts";
@@ -102,6 +103,11 @@ export async function draftTableEvent(context: Context, work: TableEventWork): P
     if ([...counted.values()].reduce((sum, { files }) => sum + countOf(files ?? []), 0) > MAX_FILES_PER_EVENT) {
       return dirty(`One event came with more than ${MAX_FILES_PER_EVENT} files.`);
     }
-    return changeFor(eventId, work, (partition) => counted.get(partition)?.files ?? null, added !== undefined);
+    const changes = changeFor(eventId, work, (partition) => counted.get(partition)?.files ?? null, added !== undefined);
+    if (counted.size === listings.size) return changes;
+    // The replica never has what such a partition held until then, so the history must not offer those moments.
+    const seenThrough = [...listings.keys()].reduce((id, at) => greatest(id, history.lastReplacementOf(name, at)), 0n);
+    const [change = { kind: "MirrorFiles", eventId, table: body.table, directories: [] } satisfies Change] = changes;
+    return [{ ...change, seenThrough }];
   };
 }

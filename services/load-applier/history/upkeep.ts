@@ -2,10 +2,10 @@ import type { HistoryConfig } from "../../../libs/config/config.ts";
 import { keepUp, MOST_SEGMENTS, MOST_UNFILED_BYTES, nextUpkeep } from "../../../libs/history/expiry.ts";
 import { Places } from "../../../libs/history/files.ts";
 import { HistoryReader, type View } from "../../../libs/history/reader.ts";
-import { withLease } from "../../../libs/leases/lease.ts";
+import { inHistoryTurn } from "../../../libs/history/turns.ts";
 import type { LeaseHolder } from "../../../libs/leases/lease-holder.ts";
 import { expireEvidence, HOUR_MS } from "../../../libs/state/evidence.ts";
-import { type HistoryHome, leases } from "../../../libs/state/layout.ts";
+import type { HistoryHome } from "../../../libs/state/layout.ts";
 import { isEquivalent } from "../../../libs/support/equivalence.ts";
 import { messageOf, SkepError } from "../../../libs/support/errors/errors.ts";
 import type { Context } from "../context.ts";
@@ -120,8 +120,8 @@ export class Upkeep {
   ): Promise<HistoryHome> {
     const { leaseHolder } = this;
     const { clock, policy, storage } = leaseHolder;
-    const work = (): Promise<View> =>
-      withLease(leaseHolder, leases.history(policy.name), (lease) => {
+    const work = (): Promise<View | undefined> =>
+      inHistoryTurn(leaseHolder, policy.name, (lease) => {
         const guarded = guard({ ...leaseHolder, lease }, signal, () => {});
         return keepUp({ clock, storage: guarded.storage, reader }, config, signal);
       });
@@ -129,7 +129,7 @@ export class Upkeep {
       earliest,
       keptBytes: bytes,
       head,
-    } = nextUpkeep({ clock, storage, reader }, seen, config) ? await work() : seen;
+    } = nextUpkeep({ clock, storage, reader }, seen, config) ? ((await work()) ?? seen) : seen;
     const { base } = reader.places;
     const isShortened = head.shortenedAt !== null && clock.now() - head.expiredAt < config.windowMs;
     return { base, windowMs: config.windowMs, bytes, earliest, shortenedAt: isShortened ? head.shortenedAt : null };

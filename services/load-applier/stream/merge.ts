@@ -7,7 +7,7 @@ import { isEquivalent } from "../../../libs/support/equivalence.ts";
 export type Description = Change<"AlterTable" | "PutPartitions" | "PutStatistics">;
 
 export function isDescription(change: Change): change is Description {
-  if (change.attachments) return false;
+  if (change.attachments || change.seenThrough) return false;
   if (change.kind === "AlterTable") return change.files === null;
   if (change.kind === "PutPartitions") return change.partitions.every(({ files }) => files === null);
   return change.kind === "PutStatistics";
