@@ -206,7 +206,11 @@ class Restorer {
       const isYetToBeWritten = !isExact && (value === undefined || !value.includes(","));
       // A burst of alters passes through values that no noted state has.
       const plain = (text?: string) => (isExact ? text : text?.replace(/,(c\d+)?,/, ",,"));
-      if (!isYetToBeWritten && !near.some((one) => plain(one?.contents.get(key)) === plain(value)))
+      // Files that changed with no event stay as they were until a sweep, though the table is renamed before then.
+      const keysIn = (one?: SourceState) =>
+        this.world.model.needsSweep && key.includes("/") ? [key, ...(one?.contents.keys() ?? [])] : [key];
+      const had = (one?: SourceState) => keysIn(one).some((any) => plain(one?.contents.get(any)) === plain(value));
+      if (!isYetToBeWritten && !near.some(had))
         return `says that it is of the event ${eventId}, but ${key} is ${value}, and was ${state.contents.get(key)}.`;
     }
     return undefined;
