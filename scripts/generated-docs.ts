@@ -1,6 +1,7 @@
 // The tables in the manual that come from the code. `npm run docs` rewrites them, and a test checks that it was run.
 
-import { cpuTable, timesTable } from "../bench/support/report.ts";
+import { readdirSync } from "node:fs";
+import { cpuTable, headlineTable, timesTable } from "../bench/support/report.ts";
 import { savedResults } from "../bench/support/results.ts";
 import { GLUE_KEYS } from "../libs/config/glue-settings.ts";
 import { KAFKA_KEYS, MSK_KEYS, OAUTH_KEYS } from "../libs/config/kafka-config.ts";
@@ -39,10 +40,18 @@ const KEY_TABLES = Object.fromEntries(
   ]),
 );
 
+export const PAGES = [
+  "README.md",
+  ...readdirSync("docs", { recursive: true, encoding: "utf8" }).flatMap((name) =>
+    name.endsWith(".md") ? `docs/${name}` : [],
+  ),
+];
+
 export const MEASURED = Object.values(savedResults()).flat();
 
 export const TABLES: Record<string, string> = {
   ...KEY_TABLES,
+  HEADLINE: tableOf(...headlineTable(savedResults().hive ?? [])),
   TIMES: tableOf(...timesTable(MEASURED)),
   CPU: tableOf(...cpuTable(MEASURED)),
   CODES: tableOf(

@@ -45,6 +45,19 @@ export function timesTable(summaries: Summary[]): [string[], string[][]] {
   return [["Workload", "Skep", "Beside", "That takes", "Skep is", "Goal"], rows];
 }
 
+/** For the README, from the workloads that run beside Hive. */
+export function headlineTable(summaries: Summary[]): [string[], string[][]] {
+  const seconds = (times?: Times): string => `${Number(times?.median.toPrecision(2))} s`;
+  return [
+    ["Run side by side, on two cores", "Skep", "Hive's `REPL DUMP` and `REPL LOAD`"],
+    [
+      ["Needs", "The metastores and the storage", "Those, and a SQL server on each side"],
+      ["Follows the source", "By itself, commit by commit", "Each time that both statements run"],
+      ...summaries.toReversed().map(({ workload, ours, beside }) => [workload, seconds(ours), seconds(beside)]),
+    ],
+  ];
+}
+
 export function cpuTable(summaries: Summary[]): [string[], string[][]] {
   const rows = summaries.flatMap(({ workload, ours, beside }) =>
     [ours, beside].flatMap((one) => (one?.cpu ? [[workload, one.name, `${one.cpu.total}`, describeShares(one)]] : [])),

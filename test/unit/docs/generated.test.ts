@@ -1,11 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { plot } from "../../../bench/support/plot.ts";
-import { MEASURED, TABLES, withGeneratedTables } from "../../../scripts/generated-docs.ts";
+import { MEASURED, PAGES, TABLES, withGeneratedTables } from "../../../scripts/generated-docs.ts";
 
-const pages = readdirSync("docs", { recursive: true, encoding: "utf8" })
-  .filter((name) => name.endsWith(".md"))
-  .map((name) => readFileSync(`docs/${name}`, "utf8"));
+const pages = PAGES.map((page) => readFileSync(page, "utf8"));
 
 /** The formatter pads the cells. */
 const unpadded = (page: string) => page.replace(/ +/g, " ").replace(/-{3,}/g, "---");
