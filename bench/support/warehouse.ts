@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Table } from "../../libs/model/objects.ts";
+import type { Table, TableName } from "../../libs/model/objects.ts";
 import type { Side } from "../../libs/sandbox/info.ts";
 import { listFiles } from "../../libs/storage/manifests.ts";
 import { mapConcurrently } from "../../libs/support/async/concurrency.ts";
@@ -76,24 +76,30 @@ export class Warehouse {
     assert.fail(`The write id ${writeId} of ${table} did not arrive.`);
   }
 
-  /** Compares every table's partitions, valid write ids, and files' names and lengths; and a few tables' rows by SQL. */
+  /**
+   * Compares every table's partitions, valid write ids, and files' names and lengths; and a few tables' rows by SQL.
+   * A table that the target has compacted has other files, so it is always judged by its rows.
+   */
   async check(replica: string): Promise<void> {
     const { hive } = this;
-    const describe = async (side: Side, database: string, table: string, withRows: boolean) => {
-      const name = { database, table };
+    const describe = async (side: Side, name: TableName) => {
       const files = await listFiles(hive.storage, await hive.locationOf(side, name));
       return {
         partitions: (await hive.metastores[side].partitionNames(name)).sort(),
         writeIds: await hive.metastores[side].writeIds(name),
         files: files.map(({ path, length }) => `${path} ${length}`).sort(),
-        rows: withRows ? await hive.rows(side, `${database}.${table}`) : [],
       };
     };
-    await mapConcurrently(this.tables, 4, async ({ tableName }, index) => {
-      const withRows = index % Math.ceil(this.tables.length / TABLES_READ_BY_SQL) === 0;
-      const source = await describe("source", this.database, tableName, withRows);
-      assert(source.files.length >= PARTITIONS_EACH && (!withRows || source.rows.length === source.files.length));
-      assert.deepEqual(await describe("target", replica, tableName, withRows), source);
+    await mapConcurrently(this.tables, 4, async ({ tableName: table }, index) => {
+      const source = await describe("source", { database: this.database, table });
+      const target = await describe("target", { database: replica, table });
+      const isCompacted = target.files.some((file) => file.includes("/base_"));
+      assert(source.files.length >= PARTITIONS_EACH);
+      assert.deepEqual(isCompacted ? { ...target, files: source.files } : target, source);
+      if (!isCompacted && index % Math.ceil(this.tables.length / TABLES_READ_BY_SQL) !== 0) return;
+      const rows = await hive.rows("source", `${this.database}.${table}`);
+      assert.equal(rows.length, source.files.length);
+      assert.deepEqual(await hive.rows("target", `${replica}.${table}`), rows);
     });
   }
 

@@ -13,8 +13,8 @@ import { TABLES } from "./beside-hive.ts";
 
 const EVENTS_PER_COMMIT = 3;
 const SECONDS = 600;
-/** At the same rate, for Java to compile what it needs. */
-const WARM_UP_SECONDS = 120;
+/** At the same rate, for Java to compile what it needs, and for Node's heaps to reach their working size. */
+const WARM_UP_COMMITS = 7_200;
 const POLL_MS = 50;
 const USAGE_EVERY_MS = 2_000;
 const PARTS_SHOWN = 20;
@@ -58,7 +58,7 @@ export async function steadyRate({ hive, size, report }: Bench, eventsPerSecond:
   const warehouse = await Warehouse.make(hive, TABLES * size);
   await using skep = new Replicator(hive, warehouse.database);
   await skep.bootstrap();
-  await commitSteadily(warehouse, commitsPerSecond, Math.round(commitsPerSecond * WARM_UP_SECONDS * size));
+  await commitSteadily(warehouse, commitsPerSecond, Math.round(WARM_UP_COMMITS * size));
   await skep.becomeLevel();
 
   const arrivals = new Arrivals(target, await target.currentEventId());
