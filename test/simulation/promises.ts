@@ -47,6 +47,16 @@ async function isTakenOver({ model, stored }: World, table: Table, location: str
   return isReused && (await stored.dirty.get(`${database}.${table.tableName}`)) !== undefined;
 }
 
+/**
+ * As in Hive, a rename moves the directory first, and that can follow its arrival with no check in between. Had it come
+ * before its files, the metastore would have made the directory.
+ */
+async function wasMovedAway({ storage, stored }: World, table: Table, location: string): Promise<boolean> {
+  const name = `${table.dbName.replace("_replica", "")}.${table.tableName}`;
+  const isUnfinished = (await stored.inFlight.get(name)) === false || (await stored.dirty.get(name)) !== undefined;
+  return isUnfinished && (await storage.status(location)) === undefined;
+}
+
 /** Promise 2, for the others: no row of another table, no part of a file, and no directory before its data. */
 async function checkFiles(world: World, table: Table, places: Places, seen: Set<string>): Promise<void> {
   const { everEmpty, everShown, needsSweep } = world.model;
@@ -57,7 +67,8 @@ async function checkFiles(world: World, table: Table, places: Places, seen: Set<
       world.fail(`Promise 2: ${label(table, place.key)} shows ${stray}, which it never had.`);
     const uid = uidOf(place.owner);
     if (!seen.has(uid) && rows.length === 0 && !everEmpty.has(uid) && !needsSweep) {
-      world.fail(`Promise 2: ${label(table, place.key)} appeared before its files.`);
+      if (!(await wasMovedAway(world, table, place.location)))
+        world.fail(`Promise 2: ${label(table, place.key)} appeared before its files.`);
     }
     seen.add(uid);
   }

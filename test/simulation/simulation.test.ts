@@ -22,6 +22,7 @@ test.each([
   [3917, "a dirty table's sweeps come sooner than they can be replayed"],
   [22_334, "a table has a replica that the policy left behind, and one that it keeps up"],
   [24_768, "a table comes back into the policy after a transaction that wrote it and another"],
+  [32_111, "a partition is renamed in the instant in which it appears"],
   [38_810, "sweeps are due faster than the applier loads them"],
   [55_707, "a table that is behind leaves the policy while a new bootstrap is beginning"],
   [70_612, "a restored source overtakes a resync again and again"],

@@ -11,6 +11,7 @@ import { mirror } from "../../transfer/mirror.ts";
 import type { TargetFormat, TargetWork } from "../target-format.ts";
 
 /** The source rewrites its partitions' locations as it moves the table, and logs nothing for them. */
+/** It comes before the rename, so that the new name never shows a partition without its files. */
 async function repointPartitions(
   { target }: Pick<TargetWork, "target">,
   name: TableName,
@@ -45,19 +46,20 @@ async function renameTable(work: TargetWork, held: Table, renamed: Table, source
     ? externalPlace(work).directoryOf("", source.sd?.location)
     : await defaultLocationOf(work, source);
   if (!(await work.target.abilities()).movesStatistics) await removePartitionStatistics(work, held);
-  if (to !== from)
+  if (to !== from) {
     await moveDirectory(
       work,
       nameOf(source),
       { root: rootOf(work, held, from), uri: from },
       { root: rootOf(work, held, to), uri: to },
     );
+    await repointPartitions(work, nameOf(held), from, to);
+  }
   // With that parameter the server would choose the place itself, outside the base directory.
   const plain = new Map([...(held.parameters ?? [])].filter(([key]) => key !== TRANSLATED));
   const moved = { ...renamed, sd: relocate(held.sd, rebase(held.sd?.location ?? from, from, to)) };
   await alterReplica(work, held, { ...moved, parameters: plain });
   if (held.parameters?.has(TRANSLATED)) await alterReplica(work, moved, moved);
-  if (to !== from) await repointPartitions(work, nameOf(renamed), from, to);
 }
 
 export const directoryTarget: TargetFormat = {
@@ -77,7 +79,7 @@ export const sharedTarget: TargetFormat = {
   async renameTable(work, held, renamed, source) {
     const [from, to] = [held.sd?.location, source.sd?.location];
     if (!(await work.target.abilities()).movesStatistics) await removePartitionStatistics(work, held);
+    if (from && to && from !== to) await repointPartitions(work, nameOf(held), from, to);
     await alterReplica(work, held, { ...renamed, sd: relocate(held.sd, to) });
-    if (from && to && from !== to) await repointPartitions(work, nameOf(renamed), from, to);
   },
 };

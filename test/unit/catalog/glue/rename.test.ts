@@ -19,7 +19,9 @@ const STEPS = [
   "BatchDeletePartition",
   "DeleteTable",
 ];
-const NUMBERED = STEPS.map((action, step) => ({ action, step }));
+/** Where the directory moves, the partitions follow it first. */
+const MOVING_STEPS = ["BatchUpdatePartition", ...STEPS];
+const numbered = (steps: string[]) => steps.map((action, step) => ({ action, step }));
 
 const isTableWrite = (action: string): boolean => isWrite(action) && !action.endsWith("Database");
 
@@ -70,7 +72,7 @@ test("a rename takes these steps, needs no resync, and at each leaves one name w
   expect([resyncs, (await stored.progress.get())?.tablesInstalled]).toEqual([1, 1]);
 });
 
-async function killedAfter(step: number, build = externalTable) {
+async function killedAfter(step: number, build = externalTable, steps = STEPS) {
   const deployment = await glueDeployment();
   const { createDays, pass, source, start, wait } = deployment;
   const table = await createDays("old", DAYS, build);
@@ -84,16 +86,22 @@ async function killedAfter(step: number, build = externalTable) {
   const writes = arm();
   await source.alterTable(nameOf("old"), { ...table, tableName: "new" });
   await pass(2_000);
-  expect(writes).toEqual(STEPS.slice(0, step + 1));
+  expect(writes).toEqual(steps.slice(0, step + 1));
   return deployment;
 }
 
-describe.each(NUMBERED)("at step $step of a rename, $action,", ({ step }) => {
-  test.each([
-    ["stays", externalTable],
-    ["moves", plainManagedTable],
-  ])("the applier is killed, and the next converges, where the directory %s", async (_, build) => {
-    const deployment = await killedAfter(step, build);
+test.each(numbered(MOVING_STEPS))(
+  "at step $step of a rename that moves the directory, $action, the applier is killed, and the next converges",
+  async ({ step }) => {
+    const deployment = await killedAfter(step, plainManagedTable, MOVING_STEPS);
+    deployment.startApplier();
+    await expectConverged(deployment, ["new"]);
+  },
+);
+
+describe.each(numbered(STEPS))("at step $step of a rename, $action,", ({ step }) => {
+  test("the applier is killed, and the next converges", async () => {
+    const deployment = await killedAfter(step);
     deployment.startApplier();
     await expectConverged(deployment, ["new"]);
   });
