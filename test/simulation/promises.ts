@@ -14,8 +14,18 @@ const onTarget = (world: World, database: string) =>
   (world.config.policies[0] as Policy).rename.get(database) ?? database;
 const label = (table: Table, key: string) => `${table.dbName}.${table.tableName} ${key}`.trim();
 
-/** Promise 2, for a transactional table: the rows are exactly those of the write ids that it calls valid. */
-async function checkWrites(world: World, table: Table, places: Places, ids: WriteIds, isDirty: boolean): Promise<void> {
+/**
+ * Promise 2, for a transactional table: the rows are exactly those of the write ids that it calls valid. `unfinished` are
+ * those that were aborted as it left the policy. They have no files, and count as valid once Hive has forgotten the abort.
+ */
+async function checkWrites(
+  world: World,
+  table: Table,
+  places: Places,
+  ids: WriteIds,
+  isDirty: boolean,
+  unfinished?: Set<bigint>,
+): Promise<void> {
   const { model } = world;
   for (const place of places) {
     const rows = await rowsOf(world, "target", table, place);
@@ -33,6 +43,8 @@ async function checkWrites(world: World, table: Table, places: Places, ids: Writ
     const allowed = [undefined, ...lone.filter(({ writeId }) => ids.open.includes(writeId))].map((extra) =>
       model.rowsOf(uidOf(place.owner), (writeId) => isValidIn(ids, writeId) || writeId === extra?.writeId),
     );
+    if (unfinished?.size)
+      allowed.push(model.rowsOf(uidOf(place.owner), (id) => isValidIn(ids, id) && !unfinished.has(id)));
     if (!allowed.some((expected) => isDeepStrictEqual(rows, expected))) {
       world.fail(`Promise 2: ${label(table, place.key)} shows [${rows}], and its write ids stand for [${allowed[0]}].`);
     }
@@ -87,8 +99,11 @@ async function isHidingCommit(world: World, table: Table, { highest }: WriteIds)
 export class Checker {
   private readonly seen = new Set<string>();
   private readonly wasDirty = new Set<string>();
-  /** Replicas that the policy has left out, until a resync takes them up again. Their tables may have other replicas. */
-  private readonly leftBehind = new Set<string>();
+  /**
+   * Replicas that the policy has left out, until a resync takes them up again, each with the write ids that it has had as
+   * aborted. Their tables may have other replicas.
+   */
+  private readonly leftBehind = new Map<string, Set<bigint>>();
   private readonly onlyForward: OnlyForward;
 
   constructor(private readonly world: World) {
@@ -124,15 +139,14 @@ export class Checker {
           (await stored.omissions.get(`${database}.${table.tableName}`))?.changes !== undefined ||
           (await this.isMoving(database, table));
         const ids = await world.hives.target.metastore.writeIds(nameOf(table));
-        await checkWrites(world, table, places, ids, isDirty);
+        await checkWrites(world, table, places, ids, isDirty, this.leftBehind.get(label(table, "")));
         if (!model.dirtyAt.has(uid)) model.dirtyAt.set(uid, timeline.time);
         if (this.wasDirty.delete(uid)) model.dirtyAt.set(uid, timeline.time);
         const hidesCommit = await isHidingCommit(world, table, ids);
         if (hidesCommit || (isDirty && (await this.isBeingInstalled(database, table))))
           this.onlyForward.forgetCommits(table);
         else this.onlyForward.checkCommits(table, ids, label(table, ""));
-        if (table.tableName === world.exclude) this.leftBehind.add(label(table, ""));
-        else if (isDirty) this.leftBehind.delete(label(table, ""));
+        this.followScope(table, ids, isDirty);
         if (isDirty || hidesCommit) {
           this.wasDirty.add(uid);
           model.dirtyAt.set(uid, timeline.time);
@@ -151,6 +165,13 @@ export class Checker {
       if (state === "committed" && shown.size > 1)
         world.fail(`Promise 2: the transaction ${id} shows in only some of its tables.`);
     }
+  }
+
+  private followScope(table: Table, { aborted }: WriteIds, isDirty: boolean): void {
+    const name = label(table, "");
+    if (table.tableName === this.world.exclude)
+      this.leftBehind.set(name, new Set([...(this.leftBehind.get(name) ?? []), ...aborted]));
+    else if (isDirty) this.leftBehind.delete(name);
   }
 
   /** A resync is laid over it, or was until that failed: it is not yet replaying its later events. */

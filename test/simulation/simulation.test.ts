@@ -26,6 +26,7 @@ test.each([
   [38_810, "sweeps are due faster than the applier loads them"],
   [55_707, "a table that is behind leaves the policy while a new bootstrap is beginning"],
   [70_612, "a restored source overtakes a resync again and again"],
+  [90_235, "a table leaves the policy during a write, and the target forgets that it was aborted"],
   [96_412, "a restore of the target brings back a dropped database"],
 ])("the promises hold for seed %i, where %s", async (seed) => {
   expect((await simulate(historyOf(seed))).failure).toBeUndefined();
