@@ -12,6 +12,7 @@ type Places = Awaited<ReturnType<typeof placesOf>>;
 
 const onTarget = (world: World, database: string) =>
   (world.config.policies[0] as Policy).rename.get(database) ?? database;
+const sourceNameOf = (table: Table) => `${table.dbName.replace("_replica", "")}.${table.tableName}`;
 const label = (table: Table, key: string) => `${table.dbName}.${table.tableName} ${key}`.trim();
 
 /**
@@ -55,8 +56,7 @@ async function checkWrites(
 async function isTakenOver({ model, stored }: World, table: Table, location: string): Promise<boolean> {
   const onSource = location.replace(`${ROOTS.target}/replica`, ROOTS.source);
   const isReused = [...model.writers].some(([uri, uid]) => uri.startsWith(`${onSource}/`) && uid !== uidOf(table));
-  const database = table.dbName.replace("_replica", "");
-  return isReused && (await stored.dirty.get(`${database}.${table.tableName}`)) !== undefined;
+  return isReused && (await stored.dirty.get(sourceNameOf(table))) !== undefined;
 }
 
 /**
@@ -64,7 +64,7 @@ async function isTakenOver({ model, stored }: World, table: Table, location: str
  * before its files, the metastore would have made the directory.
  */
 async function wasMovedAway({ storage, stored }: World, table: Table, location: string): Promise<boolean> {
-  const name = `${table.dbName.replace("_replica", "")}.${table.tableName}`;
+  const name = sourceNameOf(table);
   const isUnfinished = (await stored.inFlight.get(name)) === false || (await stored.dirty.get(name)) !== undefined;
   return isUnfinished && (await storage.status(location)) === undefined;
 }

@@ -10,8 +10,10 @@ import { moveDirectory } from "../../transfer/directories.ts";
 import { mirror } from "../../transfer/mirror.ts";
 import type { TargetFormat, TargetWork } from "../target-format.ts";
 
-/** The source rewrites its partitions' locations as it moves the table, and logs nothing for them. */
-/** It comes before the rename, so that the new name never shows a partition without its files. */
+/**
+ * The source rewrites its partitions' locations as it moves the table, and logs nothing for them. This comes before the
+ * rename, so that the new name never shows a partition without its files.
+ */
 async function repointPartitions(
   { target }: Pick<TargetWork, "target">,
   name: TableName,
